@@ -1,0 +1,1 @@
+"""Verified reasoning data from easy seeds. The jobs are in `verimill.flows`."""

@@ -1,0 +1,1 @@
+"""Data shapes shared by every layer. Nothing here does I/O."""

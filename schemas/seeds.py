@@ -1,0 +1,51 @@
+"""Seeds, from a row of the user's file to the record that a run keeps."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from verimill.schemas.base import Model
+
+Split = Literal["train", "validation"]
+
+
+class SeedOptions(Model):
+    """How to read a seed source where the usual rules do not settle it."""
+
+    columns: dict[str, str] = {}  # our field name -> the user's column
+    image_root: str | None = None
+    fetch_urls: bool = False
+    licence: str | None = None  # for rows that state none
+
+
+@dataclass(slots=True)
+class SeedRow:
+    """One row as read. Its images have been located but not opened."""
+
+    source: str  # the file that it came from
+    place: str  # where in that file, as a person would look it up: "line 12"
+    id: str  # the user's id, else one made from the place
+    question: str = ""
+    answer: str | None = None
+    choices: list[str] | None = None
+    images: list[str | bytes] = field(default_factory=list)  # absolute paths, URIs or embedded bytes
+    licence: str | None = None
+    problem: str | None = None  # why the row cannot be used
+
+
+class Seed(Model):
+    """A seed as a run stores it. `images` are the names of normalised images in the run folder."""
+
+    key: str  # fingerprint of the content
+    id: str
+    group: str  # seeds that share their images; a seed without an image is alone in its group
+    split: Split = "train"
+    question: str = ""
+    answer: str | None = None
+    choices: list[str] | None = None
+    images: list[str] = []
+    source: str = ""
+    place: str = ""
+    licence: str | None = None
+    round: int = 1
+    lineage: list[str] = []  # ids of the samples that this seed descends from, oldest first
+    problem: str | None = None  # set on an invalid seed
