@@ -1,0 +1,1 @@
+"""Seeds as users have them: reading, images, duplicates and exclusion."""
