@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from verimill.schemas.base import Model
+from verimill.schemas.base import Model, Written
 
 Outcome = Literal["passed", "failed", "not_applicable"]
 Tier = Literal["measured", "cross-model", "same-model"]
@@ -11,7 +11,7 @@ TIERS: tuple[Tier, ...] = ("measured", "cross-model", "same-model")  # strongest
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in thousandths of the image's width and height
 
 
-class Fact(Model):
+class Fact(Written):
     """A direct observation, never a conclusion. Models write this shape, so it stays flat and small."""
 
     name: str  # the variable that holds it in the program

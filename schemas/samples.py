@@ -113,6 +113,11 @@ class Sample(Model):
     canary: bool = False  # the seed's question, verified only to measure precision
 
     @property
+    def given(self) -> bool:
+        """The question is the seed's own, not an evolved one."""
+        return not self.drafts and self.stage != "evolve"
+
+    @property
     def open(self) -> bool:
         return not self.accepted and self.reason is None
 

@@ -48,4 +48,5 @@ class Seed(Model):
     licence: str | None = None
     round: int = 1
     lineage: list[str] = []  # ids of the samples that this seed descends from, oldest first
-    problem: str | None = None  # set on an invalid seed
+    skip: Literal["invalid", "duplicate_seed", "excluded"] | None = None  # why it is sent to no model
+    problem: str | None = None  # the cause of `skip`

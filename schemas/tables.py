@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+from verimill.schemas.manifest import FORMAT_VERSION
 
 _TEXT = pa.string()
 _TEXTS = pa.list_(_TEXT)
@@ -14,9 +14,7 @@ _IMAGES = pa.list_(pa.struct([("bytes", pa.binary()), ("path", _TEXT)]))
 
 def _schema(*columns: tuple[str, pa.DataType]) -> pa.Schema:
     metadata = {"verimill.format_version": str(FORMAT_VERSION)}
-    images = {
-        name: {"_type": "List", "feature": {"_type": "Image"}} for name, kind in columns if kind == _IMAGES
-    }
+    images = {name: {"_type": "List", "feature": {"_type": "Image"}} for name, kind in columns if kind == _IMAGES}
     if images:
         metadata["huggingface"] = json.dumps({"info": {"features": images}})
     return pa.schema(columns, metadata=metadata)
@@ -106,6 +104,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         ("licence", _TEXT),
         ("round", pa.int32()),
         ("lineage", _TEXTS),
+        ("skip", _TEXT),
         ("problem", _TEXT),
     ),
 }

@@ -1,0 +1,1 @@
+"""The run folder: its files, journal, manifest and shards, and queries over them."""

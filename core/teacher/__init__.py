@@ -1,0 +1,1 @@
+"""Reaching models: one interface, and behind it endpoints, the embedded model and batch files."""

@@ -1,0 +1,59 @@
+"""The interfaces on either side of the gateway, and the ways in which a call can end badly."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from verimill.schemas.calls import Fault, R, Reply, Request
+from verimill.schemas.errors import VerimillError
+from verimill.schemas.settings import Endpoint
+
+
+class BadReply(Exception):
+    """This one reply cannot be used. It costs its sample, with `fault` as the reason."""
+
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(fault, detail)
+        self.fault, self.detail = fault, detail
+
+
+class Pending(Exception):
+    """There is no reply yet, through no fault of the sample. Its seed stays pending."""
+
+
+class Halt(VerimillError):
+    """No further call can succeed until the user changes something."""
+
+
+class Transient(Exception):
+    """Worth sending again."""
+
+    def __init__(self, message: str, retry_after: float | None = None, status: int | None = None) -> None:
+        super().__init__(message)
+        self.retry_after, self.status = retry_after, status
+
+
+class Teacher(Protocol):
+    async def ask(self, request: Request[R]) -> R:
+        """Raises BadReply or Pending."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request that the journal could not answer, with its images rendered."""
+
+    key: str
+    request: Request[Any]
+    endpoint: Endpoint
+    images: list[bytes]
+
+    @property
+    def seed(self) -> int:
+        # Hashed, because servers give consecutive seeds overlapping samples.
+        return int(self.key[:7], 16)
+
+
+class Backend(Protocol):
+    async def complete(self, call: Call) -> Reply:
+        """Raises Transient, Halt or Pending."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,152 @@
+"""Batch mode: requests go out as OpenAI batch JSONL, and results come back into the journal."""
+
+import asyncio
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import fsspec
+import orjson
+
+from verimill.schemas.calls import Entry, Reply
+from verimill.schemas.errors import VerimillError
+from verimill.store.folder import Folder
+from verimill.store.journal import Journal
+from verimill.store.scratch import ScratchMap
+from verimill.teacher.base import Call, Halt, Pending
+from verimill.teacher.wire import chat_body, completion_limit, error_message, read_completion
+
+REQUESTS = "batch/requests"
+_LEDGER = "batch/ledger"  # what each request was, kept after its file has been replaced
+
+# OpenAI's limits on one file.
+MAX_REQUESTS = 50_000
+MAX_BYTES = 200_000_000
+
+AWAITING_RESULTS = "waiting for batch results"
+
+
+class BatchWriter:
+    """A backend that answers nothing. One file holds one role, and so one model, as batch APIs require."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._lines: dict[str, list[bytes]] = defaultdict(list)
+        self._ledger: dict[str, list[bytes]] = defaultdict(list)
+        self._bytes: Counter[str] = Counter()
+        self._written = ScratchMap()
+
+    async def complete(self, call: Call) -> Reply:
+        if call.endpoint.embedded:
+            raise Halt("Batch mode needs the name of a served model, not the embedded teacher.")
+        role = call.request.role
+        if self._written.get(call.key) is None:
+            self._written.update([(call.key, b"")])
+            body = chat_body(call, completion_limit(call))
+            request = {"custom_id": call.key, "method": "POST", "url": "/v1/chat/completions", "body": body}
+            line = orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE)
+            if len(self._lines[role]) >= MAX_REQUESTS or self._bytes[role] + len(line) > MAX_BYTES:
+                self._flush(role)
+            self._lines[role].append(line)
+            self._bytes[role] += len(line)
+            entry = Entry(key=call.key, role=role, model=call.endpoint.model, group=call.request.group, reply=None)
+            self._ledger[role].append(entry.model_dump_json().encode())
+        raise Pending(AWAITING_RESULTS)
+
+    async def close(self) -> None:
+        for role in list(self._lines):
+            self._flush(role)
+
+    def _flush(self, role: str) -> None:
+        if lines := self._lines.pop(role):
+            name = f"{role}-{uuid.uuid4().hex[:12]}.jsonl"
+            self._folder.write(f"{_LEDGER}/{name}", b"\n".join(self._ledger.pop(role)))
+            self._folder.write(f"{REQUESTS}/{name}", b"".join(lines))
+            del self._bytes[role]
+
+
+def clear_requests(folder: Folder) -> None:
+    """Each pass writes all that is still unanswered, so files from the pass before would be paid twice."""
+    folder.delete([path for path in folder.list(REQUESTS) if folder.exists(path.replace(REQUESTS, _LEDGER, 1))])
+
+
+@dataclass
+class Imported:
+    new: int = 0
+    known: int = 0  # already in the journal
+    failed: int = 0  # these requests will be written again
+    unusable: int = 0  # lines that are cut, or that answer no request of this run
+    first_problem: str | None = None
+
+
+def import_results(folder: Folder, files: list[str]) -> Imported:
+    """Results may be unordered, partial, failed or imported before. The caller holds the run's lock."""
+    return asyncio.run(_import(folder, files))
+
+
+async def _import(folder: Folder, files: list[str]) -> Imported:
+    asked = ScratchMap()
+    for path in folder.list(_LEDGER):
+        asked.update((orjson.loads(line)["key"], line) for line in folder.read(path).splitlines())
+    journal, counts = Journal(folder), Imported()
+    fresh: dict[str, Entry] = {}
+    try:
+        for place, result in _results(files):
+            request = asked.get(str(result.get("custom_id")))
+            if request is None or not ("response" in result or "error" in result):
+                counts.unusable += 1
+                counts.first_problem = counts.first_problem or f"{place} is no result of this run's requests"
+                continue
+            entry = Entry.model_validate_json(request)
+            entry.reply = _reply(result)
+            if entry.reply is None:
+                counts.failed += 1
+                said = error_message(result.get("error") or _response(result).get("body"))
+                counts.first_problem = counts.first_problem or f"{place}: {said}"
+            elif entry.key in fresh or journal.get(entry.key) or journal.withdrew(entry.key, entry.reply):
+                counts.known += 1
+            else:
+                counts.new += 1
+                fresh[entry.key] = entry
+                if len(fresh) == 2000:
+                    await journal.append(*fresh.values())
+                    fresh.clear()
+    finally:
+        await journal.append(*fresh.values())
+        await journal.close()
+    if counts.unusable and not (counts.new or counts.known or counts.failed):
+        raise VerimillError(f"Nothing to import: {counts.first_problem}.")
+    return counts
+
+
+def _results(files: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for file in files:
+        try:
+            with fsspec.open(file, "rt", encoding="utf-8-sig", errors="replace", compression="infer") as lines:
+                for number, line in enumerate(lines, 1):
+                    if line.strip():
+                        yield f"{file}, line {number}", _json_object(line)
+        except OSError as error:
+            raise VerimillError(f"Cannot read {file}: {error}") from None
+
+
+def _json_object(line: str) -> dict[str, Any]:
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _response(result: dict[str, Any]) -> dict[str, Any]:
+    response = result.get("response")
+    return response if isinstance(response, dict) else {}
+
+
+def _reply(result: dict[str, Any]) -> Reply | None:
+    response = _response(result)
+    if response.get("status_code") in (400, 413, 422):  # sending it again would change nothing
+        return Reply(text=error_message(result.get("error") or response.get("body")), fault="bad_request")
+    return read_completion(response.get("body"))

@@ -1,0 +1,98 @@
+"""The client for any OpenAI-compatible server."""
+
+import os
+import re
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+import openai
+import orjson
+
+from verimill.schemas.calls import Reply
+from verimill.schemas.settings import Endpoint
+from verimill.teacher.base import Call, Halt, Transient
+from verimill.teacher.wire import chat_body, completion_limit, error_message, read_completion
+
+_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted", re.IGNORECASE)
+_ADVICE = {
+    401: "check the key in {key}",
+    402: "check the account's credit",
+    403: "check the key in {key}",
+    404: "check the model's name, and that the URL ends in /v1",
+    405: "check the URL",
+}
+_LONGEST_RETRY_AFTER = 120.0
+
+
+class EndpointBackend:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._key = os.environ.get(endpoint.api_key_env, "").strip()
+        self._refused: dict[str, set[str]] = defaultdict(set)  # by model: fields that the server does not take
+        self._client = openai.AsyncOpenAI(
+            base_url=endpoint.base_url,
+            api_key=self._key or "none",
+            max_retries=0,  # the limiter must see every 429
+            timeout=httpx2.Timeout(endpoint.timeout, connect=5),
+            http_client=openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=endpoint.concurrency)),
+        )
+
+    async def complete(self, call: Call) -> Reply:
+        refused = self._refused[call.endpoint.model]
+        changes: dict[str, Any] = dict.fromkeys(refused)
+        if "max_tokens" in refused:
+            changes |= completion_limit(call)
+        try:
+            # The low-level call skips the SDK's per-request type walks, which cost more than all of our own work.
+            raw = await self._client.post(
+                "/chat/completions", cast_to=bytes, content=orjson.dumps(chat_body(call, changes))
+            )
+        except openai.APIStatusError as error:
+            message = self._redact(error_message(error.body))
+            field = _unsupported_field(message) if error.status_code in (400, 422) else None
+            if field and field not in changes:
+                refused.add(field)
+                return await self.complete(call)
+            return self._rejection(error, message)
+        except openai.APIConnectionError as error:
+            cause = self._redact(str(error.__cause__ or "") or str(error))
+            raise Transient(f"no reply from {self._endpoint.base_url}: {cause}") from None
+        with suppress(orjson.JSONDecodeError):
+            if reply := read_completion(orjson.loads(raw)):
+                return reply
+        start = self._redact(raw.decode(errors="replace"))[:200]
+        raise Transient(f"{self._endpoint.base_url} sent no chat completion, but {start!r}")
+
+    def _rejection(self, error: openai.APIStatusError, message: str) -> Reply:
+        status = error.status_code
+        said = f"{self._endpoint.base_url} answered {status}: {message}"
+        if status in _ADVICE:
+            raise Halt(f"{said} ({_ADVICE[status].format(key=self._endpoint.api_key_env)})") from None
+        if "insufficient_quota" in (error.code, error.type):
+            raise Halt(said) from None
+        if status in (408, 409, 429) or status >= 500:
+            raise Transient(said, _retry_after(error.response.headers), status) from None
+        return Reply(text=said, fault="bad_request")
+
+    def _redact(self, text: str) -> str:
+        # Servers echo a key that they reject. Very short keys are placeholders, and would match ordinary words.
+        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _unsupported_field(message: str) -> str | None:
+    """A field that we can do without, as reasoning models and Gemini demand."""
+    if _UNSUPPORTED.search(message):
+        return next((field for field in ("max_tokens", "temperature", "seed") if field in message), None)
+    return None
+
+
+def _retry_after(headers: httpx2.Headers) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(KeyError, ValueError):
+            return min(max(0.0, float(headers[name]) * unit), _LONGEST_RETRY_AFTER)
+    return None
