@@ -1,0 +1,44 @@
+"""What is left to do, as batches of whole groups in a fixed order."""
+
+import itertools
+from collections.abc import Iterator
+
+from verimill.schemas.samples import Group, Work
+from verimill.schemas.seeds import Seed
+from verimill.store.query import connect, stream
+from verimill.store.run import Run
+from verimill.store.shards import Row
+
+_PENDING = """
+    select seeds.* exclude (position), coalesce(published, []) as published
+    from seeds left join (
+        select group_id, list(question order by id) as published from traces where accepted and not canary group by all
+    ) using (group_id)
+    where skip is distinct from 'invalid' and key not in (select seed_key from outcomes)
+    order by min(position) over (partition by group_id), position
+"""
+
+
+def pending_groups(run: Run) -> Iterator[Group]:
+    with connect(run, ("seeds", "outcomes", "traces")) as db:
+        for group_id, members in itertools.groupby(stream(db, _PENDING), key=lambda row: row["group_id"]):
+            rows = list(members)
+            yield Group(id=group_id, works=list(map(_work, rows)), published=rows[0]["published"])
+
+
+def next_batch(groups: Iterator[Group], seeds: int) -> list[Group]:
+    batch = []
+    for group in groups:
+        batch.append(group)
+        seeds -= len(group.works)
+        if seeds <= 0:
+            break
+    return batch
+
+
+def _work(row: Row) -> Work:
+    seed = Seed(group=row["group_id"], **{name: row[name] for name in row.keys() - {"group_id", "published"}})
+    work = Work(seed=seed)
+    if seed.skip:
+        work.end("ingest", seed.skip, seed.problem or "")
+    return work

@@ -1,0 +1,38 @@
+"""A job is a list of stages. Everything else (journal, batches, shards, status) is shared."""
+
+import asyncio
+import logging
+from dataclasses import replace
+
+from verimill.schemas.samples import Group
+from verimill.tasks.context import Context, Stage, for_open_samples
+from verimill.tasks.evolve import evolve
+from verimill.tasks.tag import pose, tag
+from verimill.tasks.verify.decide import decide
+from verimill.tasks.verify.refute import refute
+from verimill.tasks.verify.solve import solve
+from verimill.teacher.base import Pending
+
+_VERIFIER = {
+    name: for_open_samples(name, step) for name, step in (("solve", solve), ("refute", refute), ("decide", decide))
+}
+
+JOBS: dict[str, dict[str, Stage]] = {
+    "run": {"tag": tag, "evolve": evolve, **_VERIFIER},
+    "verify": {"tag": pose, **_VERIFIER},
+}
+
+
+async def run_stage(ctx: Context, stage: Stage, groups: list[Group]) -> None:
+    """Takes every group that is not waiting through one stage. Earlier groups get their calls first."""
+
+    async def advance(index: int, group: Group) -> None:
+        try:
+            await stage(replace(ctx, group=group.id, priority=ctx.priority + index), group)
+        except Pending as waiting:
+            group.pending = str(waiting)
+        except Exception as error:  # a fault is never a verdict, and one image's must not cost the batch
+            logging.getLogger(__name__).exception("Seed %s stays pending", group.works[0].seed.id)
+            group.pending = f"{type(error).__name__}: {error}"
+
+    await asyncio.gather(*(advance(index, group) for index, group in enumerate(groups) if not group.pending))

@@ -1,0 +1,21 @@
+"""Accepted samples become the next round's seeds, in their image's group and split."""
+
+from verimill.store.query import connect, stream
+from verimill.store.run import Run
+from verimill.tasks.ingest import store_seeds
+
+_OFFSPRING = """
+    select traces.id as key, seed_id as id, group_id, split, question, answer, image_names as images, source,
+        'sample ' || traces.id as place, licence, round + 1 as round, list_append(lineage, traces.id) as lineage
+    from traces
+    where accepted and not canary and round < ? and traces.id not in (select key from seeds)
+    order by traces.id
+"""
+
+
+def seed_next_round(run: Run, rounds: int) -> bool:
+    """False if there is nothing to add."""
+    before = run.manifest.version
+    with connect(run, ("seeds", "traces")) as db:
+        store_seeds(run, stream(db, _OFFSPRING, rounds), replace=False)
+    return run.manifest.version > before

@@ -1,0 +1,1 @@
+"""The verifier: solve, refute, decide. It serves evolved and given questions alike."""
