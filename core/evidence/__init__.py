@@ -1,0 +1,1 @@
+"""Checking a solution against its image, its question and its program."""

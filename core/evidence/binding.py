@@ -1,0 +1,75 @@
+"""Which of a figure's readings a fact speaks of."""
+
+import re
+from dataclasses import dataclass
+
+from verimill.evidence import names
+from verimill.evidence.names import DERIVED, QUALIFIERS, STRUCTURE, Tokens, tokens
+from verimill.evidence.page import Page
+from verimill.evidence.readings import Figure, Reading
+from verimill.schemas.evidence import Fact
+
+
+@dataclass(frozen=True)
+class Binding:
+    readings: list[Reading]  # several where the fact's words do not single one out
+    labels: list[str]
+    series: list[str]
+    rest: Tokens  # the fact's words that named neither
+    doubt: str = ""  # why these readings may not be what the fact means
+
+    @property
+    def exact(self) -> bool:
+        return len(self.labels) == 1 and len(self.readings) == 1 and not self.doubt
+
+
+def bind(fact: Fact, page: Page, figure: Figure) -> Binding:
+    fields = tokens(fact.label[:300]), tokens(fact.series[:300])
+    options = []
+    for first, second in (fields, fields[::-1], (fields[0] + fields[1], ())):
+        labels, rest = names.find(first, figure.labels)
+        series, unused = names.find(second, figure.series)
+        if not series:
+            series, rest = names.find(rest, figure.series)
+        options.append((labels, series, rest + unused))
+    labels, series, rest = min(options, key=lambda o: (len(o[0]) != 1, len(o[1]) != 1, len(o[2])))
+    readings = [
+        reading
+        for reading in figure.readings
+        if (reading.label in labels or not labels) and (reading.series in series or not series)
+    ]
+    return Binding(readings if labels or series else [], labels, series, rest, _doubt(rest, series, page, figure))
+
+
+def captions(page: Page, figure: Figure) -> list[str]:
+    """Titles and notes: the page's text that is no label, series or value."""
+    taken = {tokens(name) for name in figure.labels + figure.series}
+    return [text.text for text in page.canvas.texts if not text.is_value and tokens(text.text) not in taken]
+
+
+def unprinted(words: Tokens, page: Page, figure: Figure) -> set[str]:
+    return set(words) - set(tokens(" ".join([*captions(page, figure), figure.heading])))
+
+
+def _doubt(rest: Tokens, series: list[str], page: Page, figure: Figure) -> str:
+    if not rest:
+        return ""
+    strange = unprinted(rest, page, figure) - set(tokens(" ".join(series)))
+    if odd := {word for word in strange if word[0].isdigit()} | strange & (QUALIFIERS | DERIVED | STRUCTURE):
+        return f'the figure does not say "{min(odd)}" of this value'
+    if names.mentions(rest, figure.labels + figure.series):
+        return "the fact names more than one thing"
+    for text in page.canvas.texts:
+        # A legend entry or line label that no mark was matched to: the value found is another series'.
+        if names.spans(rest, tokens(text.text)) and figure.kind != "table" and page.canvas.keyed(text):
+            return f'no mark was matched to "{text.text}"'
+    if not series and figure.series and (len(figure.tracks) > 1 or figure.kind == "line") and strange - _FILLER:
+        return "the fact names no series of this figure"
+    return ""
+
+
+_FILLER = names.vocabulary("the a of in for at on value bar point row column line year number share percent")
+
+
+def items(value: str) -> list[str]:
+    return [item.strip() for item in re.split(";" if ";" in value else r",\s", value.strip("[]() ")) if item.strip()]

@@ -1,0 +1,70 @@
+"""Whether a claimed value is the one that a reading shows."""
+
+import math
+import re
+from decimal import Decimal
+
+from verimill.evidence import names
+from verimill.evidence.numerals import Numeral, numeral
+from verimill.evidence.readings import Figure, Interval, Reading
+from verimill.evidence.units import scale_of
+
+SURE = 0.8  # below this OCR confidence, a printed value confirms a claim but does not contradict one
+
+
+def agrees(value: str, unit: str, reading: Reading, figure: Figure) -> bool | None:
+    """None where the reading cannot settle it."""
+    claim = numeral(value)
+    if not reading.printed:
+        return _measured(claim, unit, reading.interval, figure) if claim and reading.interval else None
+    if claim and reading.number:
+        same = _printed(claim, unit, reading.number)
+    else:
+        same = _same_text(value, unit, reading.text)
+    return None if same is False and reading.confidence < SURE else same
+
+
+def _printed(claim: Numeral, unit: str, shown: Numeral) -> bool | None:
+    if re.match(r"[ap]\.?m", shown.unit, re.IGNORECASE):
+        return claim.value == shown.value and names.tokens(claim.unit or unit) == names.tokens(shown.unit) or None
+    if claim.value == shown.value:
+        return True
+    if claim.value.scaleb(claim.power or scale_of(unit)) == shown.value.scaleb(shown.power):
+        return True if shown.power else None
+    # Written out from an axis "in millions", or a percentage as a fraction: a conversion, not a misreading.
+    powers = [3, 6, 9] + [-2] * ("%" in shown.unit and "%" not in claim.unit + unit)
+    converted = not unit.strip(" $€£") and any(claim.value == shown.value.scaleb(power) for power in powers)
+    return None if converted else False
+
+
+def _same_text(value: str, unit: str, shown: str) -> bool | None:
+    signs = [re.findall(r"[/:]|^[-−–]", text) for text in (value, shown)]
+    claims = names.tokens(value), names.tokens(f"{value} {unit}")
+    if signs[0] == signs[1] and any(names.equal(claim, names.tokens(shown)) for claim in claims):
+        return True
+    clocks = [re.fullmatch(r"(\d\d?):(\d\d) ?([ap])\.? ?m\.?", text.strip().lower()) for text in (value, shown)]
+    if clocks[0] and clocks[1]:
+        return clocks[0].group(2, 3) == clocks[1].group(2, 3) and int(clocks[0][1]) == int(clocks[1][1])
+    return None
+
+
+def _measured(claim: Numeral, unit: str, interval: Interval, figure: Figure) -> bool | None:
+    ticks = max((scale_of(tick) for tick in figure.units), default=0)
+    power = (claim.power or scale_of(unit)) if ticks else 0
+    value = float(claim.value.scaleb(power))
+    fine = 10.0 ** (int(claim.value.as_tuple().exponent) + power)
+    # The zeros of 1200 are digits like any other, unless the axis is too coarse to show them.
+    zeros = 10.0 ** (int((claim.value or Decimal(10**18)).normalize().as_tuple().exponent) + power)
+    coarse = max(fine, min(zeros, 10.0 ** math.floor(math.log10(interval.tick_step / 10) + 1e-9)))
+    if not interval.holds(value, slack=interval.error + coarse / 2):
+        rescaled = any(interval.holds(value * 10.0**p, interval.error) for p in (-9, -6, -3, 3, 6, 9))
+        return None if rescaled and value and abs(interval.centre) > 3 * interval.error else False
+    marks = [reading.interval for reading in figure.readings if reading.interval]
+    # At a step that the figure's other marks do not keep to, a claim is a rounding and its neighbours are nearer.
+    for step in sorted({fine, coarse}):
+        on_steps = all(mark.holds(round(mark.centre / step) * step, mark.error / 2) for mark in marks)
+        alone = not interval.holds(value - step, step / 4) and not interval.holds(value + step, step / 4)
+        if interval.holds(value) and alone and step <= interval.tick_step:
+            if 2 * interval.error < interval.tick_step / 10 and (on_steps or step == fine):
+                return True
+    return None

@@ -1,0 +1,43 @@
+"""An image with its words, analysed on first use."""
+
+from collections import Counter
+from functools import cached_property
+
+from PIL import Image
+
+from verimill.evidence.canvas import Canvas
+from verimill.evidence.figures.tables import read_table
+from verimill.evidence.ocr import Word
+from verimill.evidence.readings import Figure, Reading
+
+__all__ = ["Page", "Reading", "Word"]
+
+READERS = (read_table,)
+
+
+class Page:
+    def __init__(self, image: Image.Image, words: list[Word]) -> None:
+        self.image = image
+        self.words = words
+
+    @cached_property
+    def canvas(self) -> Canvas:
+        return Canvas(self.image, self.words)
+
+    @cached_property
+    def figure(self) -> Figure | None:
+        if self.canvas.crowded or len(self.canvas.words) < 3:
+            return None
+        return next(filter(None, (read(self.canvas) for read in READERS)), None)
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """The values that the page binds by itself, each under a label and series that name it alone."""
+        found = self.figure.readings if self.figure else []
+        named = Counter((reading.label, reading.series) for reading in found)
+        several = len({reading.track for reading in found}) > 1
+        return [
+            reading
+            for reading in found
+            if reading.value and named[reading.label, reading.series] == 1 and (reading.series or not several)
+        ]

@@ -1,0 +1,180 @@
+"""rapidocr's bundled models, driven line by line.
+
+Its own pipeline pads every line to 320 pixels, which makes a chart's short numbers cost five times what they
+need to. It also reads across table rules, and has no answer for text that runs upwards.
+"""
+
+import itertools
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+from PIL import Image
+from rapidocr.ch_ppocr_det.utils import DBPostProcess
+
+from verimill.evidence.pixels import Array, difference, runs
+
+Found = tuple[str, tuple[int, int, int, int], float, int]  # text, box, confidence, angle
+
+DETECTION_PIXELS = 900_000  # small images are enlarged towards this, and large ones reduced to it
+MAX_SIDE = 3000
+MAX_LINES = 600
+LINE_HEIGHT, STRIDE = 48, 8  # the recogniser's input height, and its pixels per output step
+_loading = threading.Lock()
+
+
+@dataclass
+class _Letter:
+    text: str
+    x: float  # along the line, in the image's pixels
+    confidence: float
+
+
+@cache
+def _models() -> tuple[Any, Any, list[str]]:
+    cv2.setNumThreads(1)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False  # no two inputs have the same shape
+    detector, recogniser = (
+        onnxruntime.InferenceSession(
+            str(files("rapidocr") / "models" / f"PP-OCRv6_{name}_small.onnx"),
+            options,
+            providers=["CPUExecutionProvider"],
+        )
+        for name in ("det", "rec")
+    )
+    letters = recogniser.get_modelmeta().custom_metadata_map["character"].splitlines()
+    return detector, recogniser, ["", *letters, " "]
+
+
+def read_lines(image: Image.Image) -> list[Found]:
+    with _loading:
+        _models()
+    shrink = max(1.0, max(image.size) / MAX_SIDE)
+    if shrink > 1:
+        image = image.resize((math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+    pixels = np.ascontiguousarray(np.asarray(image)[:, :, ::-1])
+    found = [word for corners in _detect(pixels) for word in _read(pixels, corners)]
+    return [
+        (text, (round(a * shrink), round(b * shrink), round(c * shrink), round(d * shrink)), sure, angle)
+        for text, (a, b, c, d), sure, angle in found
+    ]
+
+
+def _run(model: Any, pixels: Array) -> Array:
+    batch = pixels.transpose(2, 0, 1)[None].astype(np.float32) / 127.5 - 1
+    return np.asarray(model.run(None, {"x": batch})[0])
+
+
+def _detect(pixels: Array) -> list[Array]:
+    margin = 8  # text that touches the edge is otherwise missed
+    padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    height, width = padded.shape[:2]
+    scale = min(2.0, math.sqrt(DETECTION_PIXELS / (height * width)))
+    size = [max(32, round(side * scale / 32) * 32) for side in (width, height)]
+    resized = cv2.resize(padded, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+    outline = DBPostProcess(thresh=0.25, box_thresh=0.4, unclip_ratio=1.5, max_candidates=MAX_LINES)
+    boxes, _ = outline(_run(_models()[0], resized), (height, width))
+    return [corners.astype(np.float32) - margin for corners in boxes[::-1]]
+
+
+def _recognise(line: Array) -> list[_Letter]:
+    _, recogniser, alphabet = _models()
+    scale = LINE_HEIGHT / line.shape[0]
+    width = min(4000, max(16, round(line.shape[1] * scale)))
+    resized = cv2.resize(line, (width, LINE_HEIGHT), interpolation=cv2.INTER_CUBIC)
+    scores = _run(recogniser, cv2.copyMakeBorder(resized, 0, 0, 0, 16, cv2.BORDER_CONSTANT, value=(127,) * 3))[0]
+    letters = []
+    for index, group in itertools.groupby(enumerate(scores.argmax(1)), key=lambda step: step[1]):
+        steps = [step for step, _ in group]
+        if index:
+            x = (sum(steps) / len(steps) + 0.5) * STRIDE * line.shape[1] / width
+            letters.append(_Letter(alphabet[index], x, float(scores[steps, index].max())))
+    return letters
+
+
+def _confidence(letters: list[_Letter]) -> float:
+    """A number is as sure as its weakest digit; other text is judged as a whole."""
+    digits = [letter.confidence for letter in letters if letter.text.isdigit()]
+    marks = [letter.confidence for letter in letters if letter.text != " "]
+    return round(min([*digits, sum(marks) / len(marks)]), 3) if marks else 0.0
+
+
+def _read(pixels: Array, corners: Array) -> list[Found]:
+    left, top = np.maximum(corners.min(0), 0).astype(int).tolist()
+    right, bottom = np.minimum(corners.max(0) + 1, pixels.shape[1::-1]).astype(int).tolist()
+    if right - left < 3 or bottom - top < 3:
+        return []
+    along, across = sorted((corners[1] - corners[0], corners[3] - corners[0]), key=lambda v: -np.hypot(*v))
+    length, height = float(np.hypot(*along)), float(np.hypot(*across))
+    angle = (math.degrees(math.atan2(-along[1], along[0])) + 80) % 180 - 80
+    level: list[Found] = []
+    if abs(angle) < 12 or length < 2.2 * height:
+        for start, end in _between_rules(pixels, left, top, right, bottom):
+            level += _words(pixels[top:bottom, start:end], start, top)
+        sure = bool(level) and min(word[2] for word in level) > 0.9
+        # A short box says little about its text's direction: a lone digit is taller than it is wide.
+        if abs(angle) < 12 or length < 1.3 * height or (sure and (angle > 75 or length < 1.5 * height)):
+            return level
+    best = max((word[2] for word in level), default=0.0)
+    for turn in (angle, angle - 180) if angle > 75 else (angle,):
+        matrix = cv2.getRotationMatrix2D(corners.mean(0).tolist(), -turn, 2)
+        matrix[:, 2] += np.array([length, height]) - corners.mean(0)
+        size = (round(2 * length), round(2 * height))
+        letters = _recognise(
+            cv2.warpAffine(pixels, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        )
+        text = "".join(letter.text for letter in letters).strip()
+        if len(text) > 1 and _confidence(letters) > best:
+            best = _confidence(letters)
+            level = [(text, (left, top, right, bottom), best, round(turn))]
+        if best > 0.93:
+            break
+    return level
+
+
+def _between_rules(pixels: Array, left: int, top: int, right: int, bottom: int) -> Iterator[tuple[int, int]]:
+    """The stretches of a line between the vertical rules that cross it."""
+    strip = pixels[max(0, top - 2) : bottom + 2, left:right]
+    ruled = (difference(strip, np.median(strip, axis=(0, 1))) > 40).mean(0) > 0.95
+    cuts = [(a, b) for a, b in runs(ruled) if b - a <= 4 and a > 0 and b < right - left]
+    edges = [0, *itertools.chain.from_iterable(cuts), right - left]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if end - start > 0.35 * (bottom - top):
+            yield left + start, left + end
+
+
+def _words(line: Array, left: int, top: int) -> Iterator[Found]:
+    """Splits a level line at its spaces and wide gaps, and fits each box to its ink."""
+    height = line.shape[0]
+    contrast = difference(line, np.median(line, axis=(0, 1)))
+    ink = contrast > 0.4 * contrast.max()
+    ink[ink.mean(1) > 0.95] = False  # a rule or a bar's edge
+    gaps = [(a + b) / 2 for a, b in runs(~ink.any(0)) if b - a > 0.5 * height]
+    words: list[list[_Letter]] = [[]]
+    for letter in _recognise(line):
+        if letter.text == " " or (words[-1] and any(words[-1][-1].x < gap < letter.x for gap in gaps)):
+            words.append([])
+        if letter.text != " ":
+            words[-1].append(letter)
+    words = [word for word in words if word]
+    limits = [0.0, *((a[-1].x + b[0].x) / 2 for a, b in itertools.pairwise(words)), line.shape[1]]
+    for word, (low, high) in zip(words, itertools.pairwise(limits), strict=False):
+        start, end = round(max(low, word[0].x - 0.45 * height)), round(min(high, word[-1].x + 0.5 * height))
+        patch = ink[:, start:end]
+        if patch.any():
+            above, below = max(runs(patch.any(1)), key=lambda run: run[1] - run[0])
+            columns = np.flatnonzero(patch[above:below].any(0)) + left + start
+            if below - above < 0.3 * height:  # a dash or a dot stands on its line like any other word
+                above, below = round(0.2 * height), round(0.8 * height)
+            box = (int(columns[0]), top + above, int(columns[-1]) + 1, top + below)
+            yield "".join(letter.text for letter in word), box, _confidence(word), 0
