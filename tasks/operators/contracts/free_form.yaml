@@ -1,0 +1,2 @@
+answer: a result with its justification, in one or two sentences
+weight: 0
