@@ -89,9 +89,7 @@ def normalise(raw: bytes) -> NormalImage:
         return NormalImage(hashlib.sha256(data).hexdigest()[:32] + ".jpg", data)
     name = hashlib.sha256(b"%dx%d" % image.size)
     name.update(image.tobytes())
-    return NormalImage(
-        name.hexdigest()[:32] + ".png", raw if clean else _encode(image, "PNG", compress_level=2)
-    )
+    return NormalImage(name.hexdigest()[:32] + ".png", raw if clean else _encode(image, "PNG", compress_level=2))
 
 
 def pixels(raw: bytes) -> Image.Image:

@@ -1,26 +1,168 @@
-"""Read seeds."""
+"""Read seeds from a file, a folder, a glob or a URI, one row at a time."""
 
-from collections.abc import Iterator
-from pathlib import Path
+import glob
+import logging
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
-import orjson
-
+from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions, SeedRow
+from verimill.seeds.columns import Columns
+from verimill.seeds.files import Location, NoSeeds, Record, is_image_name, natural_order
+from verimill.seeds.json_files import read_json
+from verimill.seeds.rows import RowReader
+from verimill.seeds.table_files import read_arrow, read_delimited, read_workbook
+from verimill.seeds.values import MAX_TEXT
+
+_log = logging.getLogger(__name__)
+
+_Reader = Callable[[Location, Columns], Iterator[Record]]
+_READERS: dict[str, _Reader] = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
+    **dict.fromkeys((".csv", ".tsv"), read_delimited),
+    **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
+    **dict.fromkeys((".parquet", ".arrow", ".feather"), read_arrow),
+}
+_QUESTION_FILES = ("question.txt", "question.md", "problem.txt", "problem.md", "prompt.txt")
+_BOOKKEEPING = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+_Folders = Callable[[], Iterable[tuple[Location, list[str]]]]
 
 
 def read_seeds(source: str, options: SeedOptions | None = None) -> Iterator[SeedRow]:
-    path = Path(source).absolute()
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if line.strip():
-                row = orjson.loads(line)
-                names = row.get("images") or ([row["image"]] if row.get("image") else [])
-                yield SeedRow(
-                    str(path),
-                    f"line {number}",
-                    str(row.get("id", f"{path.stem}-{number}")),
-                    row.get("question", ""),
-                    row.get("answer"),
-                    row.get("choices"),
-                    [str(path.parent / name) for name in names],
-                )
+    """The rows of a seed source, in a fixed order.
+
+    A row that cannot be used has `problem` set. A source that cannot be read at all raises VerimillError.
+    """
+    options = options or SeedOptions()
+    for row in _read_source(source, Columns(options.columns), options):
+        if row.problem:
+            row.problem = f"{posixpath.basename(row.source)}, {row.place}: {row.problem}"
+        yield row
+
+
+def _read_source(source: str, columns: Columns, options: SeedOptions) -> Iterator[SeedRow]:
+    try:
+        where = Location.of(source)
+        store = where.store
+        if source.startswith(("http://", "https://")) or store.isfile(where.path):
+            rows = _read_file(where, where.stem, columns, options)
+        elif store.isdir(where.path):
+            if {"traces", "rl", "sft"} <= set(where.listing()[0]):
+                raise VerimillError(f"{where} is a run folder; name its table, such as {where / 'rl'}")
+            rows = _read_many(where, where.walk, columns, options)
+        elif glob.has_magic(where.path) and (paths := store.glob(where.path)):
+            while glob.has_magic(where.path):
+                where = where.parent
+            rows = _read_many(where, lambda: _matches(where, paths), columns, options)
+        else:
+            like_hub_name = source.count("/") == 1 and "." not in source and not glob.has_magic(source)
+            hint = f"; for a Hugging Face dataset, write hf://datasets/{source}" if like_hub_name else ""
+            raise VerimillError(f"no file, folder or match for {source}{hint}")
+    except VerimillError:
+        raise
+    except Exception as error:  # each store's client has its own types
+        raise VerimillError(f"cannot read {source}: {error}") from error
+    return rows
+
+
+def _matches(root: Location, paths: list[str]) -> Iterator[tuple[Location, list[str]]]:
+    ordered = (Location(root.store, path) for path in sorted(paths, key=natural_order))
+    for folder, group in groupby(ordered, lambda match: match.parent):
+        names = [match.name for match in group]
+        subfolders, files = map(set, folder.listing())
+        yield folder, [name for name in names if name in files]
+        for name in filter(subfolders.__contains__, names):
+            yield from (folder / name).walk()
+
+
+def _read_many(root: Location, folders: _Folders, columns: Columns, options: SeedOptions) -> Iterator[SeedRow]:
+    """The seeds of every file that has some. If none has, each image is a seed without a question."""
+    faults: list[SeedRow] = []  # held back until some file proves that this is a seed source
+    skipped, first_skipped, found = 0, None, False
+    for folder, names in folders():
+        seeds, passed_over = 0, []
+        for file in filter(_may_hold_seeds, (folder / name for name in names)):
+            label = _label(root, file)
+            try:
+                for row in _read_file(file, label, columns, options):
+                    seeds, found = seeds + 1, True
+                    yield row
+            except NoSeeds as error:
+                passed_over.append(str(error))
+            except VerimillError as error:
+                cause = str(error).removeprefix(f"{file}: ")
+                faults.append(SeedRow(str(file), "whole file", label, problem=cause))
+            if found:
+                yield from faults
+                faults.clear()
+        if passed_over and seeds != 1:  # the other files in a problem's own folder are its annotations
+            skipped, first_skipped = skipped + len(passed_over), first_skipped or passed_over[0]
+    if faults:
+        raise VerimillError(f"{faults[0].source}: {faults[0].problem}")
+    if found:
+        if skipped:
+            _log.warning("Passed over %d file(s) without seeds. The first is %s", skipped, first_skipped)
+        return
+    for folder, names in folders():
+        for name in filter(is_image_name, names):
+            if first_skipped and options.columns.get("question") != "":
+                # That file may well hold the questions, under names that we do not know.
+                raise VerimillError(f"{first_skipped}. To use only the folder's images, pass --map question=")
+            found = True
+            yield _image_row(folder / name, _label(root, folder / name), options)
+    if not found:
+        raise VerimillError(first_skipped or f"{root} has no images and no {', '.join(_READERS)} files")
+
+
+def _may_hold_seeds(file: Location) -> bool:
+    if is_image_name(file.name) or file.name in _BOOKKEEPING or file.name.startswith("cache-"):
+        return False
+    return file.suffix in _READERS or file.name.lower() in _QUESTION_FILES
+
+
+def _label(root: Location, file: Location) -> str:
+    return (file.parent / file.stem).path.removeprefix(root.path).lstrip("/")
+
+
+def _image_row(file: Location, label: str, options: SeedOptions) -> SeedRow:
+    return SeedRow(str(file), "whole file", label, images=[str(file)], licence=options.licence)
+
+
+def _read_file(file: Location, label: str, columns: Columns, options: SeedOptions) -> Iterator[SeedRow]:
+    if is_image_name(file.name):
+        yield _image_row(file, label, options)
+        return
+    try:
+        yield from RowReader(file, label, columns, options).rows(_reader(file)(file, columns))
+    except VerimillError as error:
+        raise type(error)(f"{file}: {error}") from error
+    except Exception as error:  # each format's library and each store's client has its own types
+        raise VerimillError(f"{file}: cannot read the file: {error}") from error
+
+
+def _reader(file: Location) -> _Reader:
+    if file.name.lower() in _QUESTION_FILES:
+        return _read_text_files
+    with file.open() as raw:
+        head = raw.read(64)
+    if not head:
+        raise NoSeeds("the file is empty")
+    if head.startswith(b"version https://git-lfs"):
+        raise VerimillError("this is a Git LFS pointer, not the data; run `git lfs pull`")
+    if file.suffix in _READERS:
+        return _READERS[file.suffix]
+    if file.suffix in ("", ".txt"):
+        return read_json if head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"{", b"[")) else read_delimited
+    raise VerimillError(f"cannot read {file.suffix} files; save it as one of {', '.join(_READERS)}")
+
+
+def _read_text_files(file: Location, columns: Columns) -> Iterator[Record]:
+    """A problem kept as question.txt, with answer.txt and choices.txt beside it."""
+    fields = {}
+    for name in file.parent.listing()[1]:
+        part = file.parent / name
+        if part.suffix in (".txt", ".md") and columns.count_known([part.stem]):
+            with part.open() as raw:
+                fields[part.stem] = raw.read(40 * MAX_TEXT).decode("utf-8-sig", "surrogateescape")
+    yield Record("whole file", fields, alone=True)

@@ -1,0 +1,201 @@
+"""Find the images that a seed file refers to, wherever datasets usually keep them."""
+
+import base64
+import binascii
+import os
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from verimill.schemas.errors import VerimillError
+from verimill.schemas.seeds import SeedOptions
+from verimill.seeds.files import Location, is_image_name
+from verimill.seeds.values import BadRow, text, unpacked
+
+_MAX_DEPTH = 3
+_MAX_SUBFOLDERS = 50  # a folder with more has one for each problem, and is not searched
+_MAX_FOLDERS = 200
+_IMAGE_FOLDER = re.compile(r"image|img|png|jpe?g|fig|pic|photo|table|chart|diagram|plot|(train|val|test)\d{4}", re.I)
+_SPLIT = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|id|idation|mini)?(?![a-z])")
+_SEPARATOR = re.compile(r"(?<=\.(?:png|jpg|gif|bmp|tif))\s*[;,|\n]\s*|(?<=\.(?:jpeg|webp|tiff))\s*[;,|\n]\s*", re.I)
+_BASE64 = re.compile(r"data:[^,]{0,100};base64,|(?=iVBORw0KGg|/9j/4|R0lGOD|UklGR.{6}XRUJQ)")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+
+
+def references(value: Any) -> Iterator[str | bytes]:
+    """The paths, URIs and embedded images in a cell."""
+    value = unpacked(value)
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, dict):
+            item = next(filter(None, map(item.get, ("bytes", "data", "path", "url", "image", "src"))), None)
+        if isinstance(item, bytes):
+            yield item
+        elif isinstance(item, str) and (prefix := _BASE64.match(item)):
+            try:
+                yield base64.b64decode(item[prefix.end() :])
+            except (binascii.Error, ValueError) as error:
+                raise BadRow(f"the embedded image is not valid base64 ({error})") from error
+        elif (name := text(item, "image path", limit=8000)).casefold() not in ("", "none", "null", "nan", "n/a"):
+            yield from filter(None, _SEPARATOR.split(name))
+
+
+class ImageFinder:
+    """Resolves the image names of one seed file."""
+
+    def __init__(self, file: Location, options: SeedOptions) -> None:
+        self._file, self._options = file, options
+        self._root = file.parent
+        if options.image_root:
+            self._root = Location.of(options.image_root)
+            if not self._root.store.isdir(self._root.path):
+                raise VerimillError(f"--image-root {options.image_root} is not a folder")
+        self._scheme = str(self._root).partition("://")[0]
+        self._homes: dict[str | None, list[Location]] = {}  # for each split, where images have turned up
+        self._index = lru_cache(maxsize=2 * _MAX_FOLDERS)(_index)
+
+    def find(self, name: str, row_id: str | None, split: str | None) -> str:
+        """The path or URI of the image that a row calls `name`: a path, a file name or a bare id."""
+        if name.startswith("file://"):
+            name = unquote(name.removeprefix("file://"))
+        elif "://" in name:
+            if not self._options.fetch_urls and not name.startswith(f"{self._scheme}://"):
+                raise BadRow(f"the image {name} is a URL; pass --fetch-urls to download it")
+            return name
+        name = name.replace("\\", "/")
+        if self._scheme in ("http", "https"):
+            if not self._options.fetch_urls:
+                raise BadRow(f"the image {name} is on a web server; pass --fetch-urls to download it")
+            return str(self._root / name)
+        if found := self._exact(self._root, name):
+            return found
+        names = [f"{row_id}/{name}", name] if row_id else [name]
+        if _ABSOLUTE.match(name) or self._options.image_root:  # the folder has moved since the file was written
+            parts = name.split("/")
+            names = [*(() if _ABSOLUTE.match(name) else names), *("/".join(parts[at:]) for at in range(1, len(parts)))]
+        if found := self._search(names, self._folders, split, name):
+            return found
+        raise BadRow(f"the image {name} is not in or near {self._root}; name its folder with --image-root")
+
+    def by_id(self, row_id: str, split: str | None) -> str | None:
+        """The image named after a row, in a file without an image column."""
+        return self._search([row_id], self._image_folders, split, row_id, numbered=False)
+
+    def beside(self) -> list[str]:
+        """The images that belong to a file of one problem."""
+        folder = self._file.parent
+        if same := self._index(folder).get(_loose(self._file.stem)):
+            return [str(folder / same[0])]
+        files = folder.listing()[1]
+        stems = {name: posixpath.splitext(name)[0] for name in files}
+        documents = [stems[name] for name in files if name.lower().endswith(".json")]
+        images = {name: stem for name, stem in stems.items() if is_image_name(name)}
+        if not set(documents).isdisjoint(images.values()):
+            return []  # the folder pairs images with problems by name, and this problem has none
+        return [
+            str(folder / name)
+            for name, stem in images.items()
+            # "diagram_point" beside "diagram" is a marked-up copy of it.
+            if re.sub(r"[_ -][A-Za-z]{2,}$", "/", stem).removesuffix("/") not in set(images.values()) - {stem}
+            and not re.search("solution|answer|explanation", stem, re.I)
+        ]
+
+    def _search(
+        self, names: list[str], folders: list[Location], split: str | None, shown: str, numbered: bool = True
+    ) -> str | None:
+        # train/1.png and test/1.png are different images, so a row never looks in another split's folder.
+        split = _split_of(shown) or _split_of(split or "") or self._split
+        homes = self._homes.setdefault(split, [])
+        for places in (homes, folders):
+            if places is folders:
+                places = [f for f in folders if not split or _split_of(self._relative(f)) in (None, split)]
+            for name in names:
+                hits = {hit: f for f in places if (hit := self._exact(f, name))} or {
+                    hit: f for f in places for hit in self._inexact(f, name, numbered)
+                }
+                if len(hits) > 1:
+                    hits = {h: f for h, f in hits.items() if split and _split_of(self._relative(f))} or hits
+                if len({os.path.realpath(hit) for hit in hits}) > 1:
+                    first, second, *_ = hits
+                    raise BadRow(f"the image {shown} could be {first} or {second}; choose with --image-root")
+                for hit, folder in hits.items():
+                    if folder not in homes:
+                        homes.append(folder)
+                    return hit
+        return None
+
+    def _exact(self, folder: Location, name: str) -> str | None:
+        path = posixpath.normpath(posixpath.join(folder.path, name))
+        if folder.local:
+            return path if os.path.isfile(path) else None  # noqa: PTH113 (twice as fast as Path)
+        file = Location(folder.store, path)
+        return str(file) if file.name in self._index(file.parent).get(_loose(file.name), []) else None
+
+    def _inexact(self, folder: Location, name: str, numbered: bool) -> list[str]:
+        """Matches in another case or Unicode form, without the suffix, or by the number that ends the name."""
+        inner, base = posixpath.split(name)
+        folder = Location(folder.store, posixpath.normpath(posixpath.join(folder.path, inner)))
+        index = self._index(folder)
+        found = index.get(_loose(base)) or (numbered and index.get(f"/{base.lstrip('0')}"))
+        return [str(folder / match) for match in found or []]
+
+    def _relative(self, folder: Location) -> str:
+        return folder.path[len(posixpath.commonpath([folder.path, self._root.path])) :]
+
+    @cached_property
+    def _split(self) -> str | None:
+        return _split_of(self._file.name) or _split_of(self._root.name)
+
+    @cached_property
+    def _folders(self) -> list[Location]:
+        found = _below([self._root])
+        if not self._options.image_root:
+            parent = self._root.parent
+            # Other folders beside the file's own may be other datasets.
+            beside = [parent / name for name in parent.listing()[0] if _IMAGE_FOLDER.match(name)]
+            found += [parent, *_below(beside), *([Location.of(".")] if self._root.local else [])]
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def _image_folders(self) -> list[Location]:
+        if self._options.image_root:
+            return self._folders
+        named = [self._root / name for name in self._root.listing()[0] if _IMAGE_FOLDER.match(name)]
+        return [self._root, *_below(named)]
+
+
+def _below(level: list[Location]) -> list[Location]:
+    found = list(level)
+    for _ in range(_MAX_DEPTH):
+        listings = ((folder, folder.listing()[0]) for folder in level)
+        level = [
+            folder / name
+            for folder, names in listings
+            for name in names
+            if len(names) <= _MAX_SUBFOLDERS or _IMAGE_FOLDER.match(name)
+        ][: max(0, _MAX_FOLDERS - len(found))]
+        found += level
+    return found
+
+
+def _index(folder: Location) -> dict[str, list[str]]:
+    """A folder's images by loose name, by stem, and by "/" and the number that ends the stem."""
+    index: dict[str, list[str]] = {}
+    for name in filter(is_image_name, folder.listing()[1]):
+        stem = posixpath.splitext(name)[0]
+        digits = stem[len(stem.rstrip("0123456789")) :]
+        for key in (_loose(name), _loose(stem), *([f"/{digits.lstrip('0')}"] if digits else [])):
+            index.setdefault(key, []).append(name)
+    return index
+
+
+def _loose(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _split_of(name: str) -> str | None:
+    found = {split.replace("dev", "val") for split in _SPLIT.findall(name.lower())}
+    return found.pop() if len(found) == 1 else None
