@@ -48,6 +48,10 @@ class Canvas:
         return bool(((np.abs(np.diff(strip, axis=int(not flip))).max(2) > 24).mean(int(flip)) > 0.9).any())
 
     @cached_property
+    def grey(self) -> Array:
+        return cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY).astype(np.int32)
+
+    @cached_property
     def text_mask(self) -> Array:
         mask = np.zeros(self.pixels.shape[:2], bool)
         for word in self.words:
@@ -110,6 +114,11 @@ class Canvas:
         """Whether a mark stands just before the text, as in a legend or at the end of a line."""
         before = text.rect._replace(left=text.rect.left - 2.5 * text.size, right=text.rect.left - 1).slices
         return not text.angle and bool((self.ink[before] & ~self.text_mask[before]).sum() > text.size)
+
+    def colour_in(self, rect: Rect) -> Colour:
+        """The background that covers most of the rectangle."""
+        sample = self.pixels[rect.slices][::4, ::4]
+        return max(self.backgrounds, key=lambda colour: (np.abs(sample - np.array(colour)).max(2) <= 12).sum())
 
     def colour_around(self, rect: Rect) -> Colour:
         patch = self.pixels[rect.grown(2).slices]

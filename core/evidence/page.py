@@ -6,13 +6,16 @@ from functools import cached_property
 from PIL import Image
 
 from verimill.evidence.canvas import Canvas
+from verimill.evidence.figures.bars import read_bars
+from verimill.evidence.figures.lines import read_lines
+from verimill.evidence.figures.pies import read_pie
 from verimill.evidence.figures.tables import read_table
 from verimill.evidence.ocr import Word
 from verimill.evidence.readings import Figure, Reading
 
 __all__ = ["Page", "Reading", "Word"]
 
-READERS = (read_table,)
+READERS = (read_pie, read_bars, read_lines, read_table)
 
 
 class Page:

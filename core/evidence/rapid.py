@@ -158,7 +158,9 @@ def _words(line: Array, left: int, top: int) -> Iterator[Found]:
     height = line.shape[0]
     contrast = difference(line, np.median(line, axis=(0, 1)))
     ink = contrast > 0.4 * contrast.max()
-    ink[ink.mean(1) > 0.95] = False  # a rule or a bar's edge
+    across, down = ink.mean(1), ink.mean(0)
+    ink[across > 0.9] = False  # rules, and the edges of bars
+    ink[:, (down > 0.9) | ((down > 0.75) & (ink[0] | ink[-1]))] = False
     gaps = [(a + b) / 2 for a, b in runs(~ink.any(0)) if b - a > 0.5 * height]
     words: list[list[_Letter]] = [[]]
     for letter in _recognise(line):

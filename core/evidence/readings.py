@@ -64,6 +64,7 @@ class Figure:
     readings: list[Reading]  # in the figure's order; one with no text and no interval could not be read
     complete: bool  # every row, bar or slice was found, with its label
     heading: str = ""  # what the labels are: a table's first column header
+    hidden_series: bool = False  # something is drawn that no reading accounts for
     units: list[str] = field(default_factory=list)  # printed on the value axis's ticks
 
     @property

@@ -44,6 +44,12 @@ class Text:
     def words(self) -> list["Text"]:
         return [word for part in self.parts for word in part.words] or [self]
 
+    def part(self, text: str) -> "Text":
+        """A stretch of this line, with its share of the box."""
+        start = self.text.rfind(text)
+        left, right = (self.rect.left + self.rect.width * at / len(self.text) for at in (start, start + len(text)))
+        return Text(text, self.rect._replace(left=left, right=right), self.confidence, self.size)
+
     def split(self, cuts: Sequence[float]) -> list["Text"]:
         """Cut at these x positions: OCR runs neighbouring labels together. A near space is preferred."""
         cuts = [cut for cut in cuts if self.rect.left < cut < self.rect.right]

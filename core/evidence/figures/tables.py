@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from statistics import median
 
+import cv2
 import numpy as np
 
 from verimill.evidence.canvas import Canvas
-from verimill.evidence.pixels import Rect, apart, difference, runs
+from verimill.evidence.pixels import Rect, apart, components, difference, morph, runs
 from verimill.evidence.readings import Figure, Reading
 from verimill.evidence.text import Text, in_reading_order, rows
 
@@ -34,7 +35,7 @@ def read_table(canvas: Canvas) -> Figure | None:
         return _stem_and_leaf(canvas, grid[1:])
     outside = [text for line in lines[:start] + lines[end:] for text in line if text.is_value]
     filled = sum(cell is not None for row in grid for cell in row)
-    if filled < 0.8 * len(grid) * len(columns) or len(outside) > 2 or not _is_plain(canvas, grid):
+    if filled < 0.8 * len(grid) * len(columns) or len(outside) > 2 or not _is_plain(canvas):
         return None
     header: Row = grid.pop(0) if _has_header(canvas, grid) else [None] * len(columns)
     readings = [
@@ -123,12 +124,12 @@ def _unwrapped(canvas: Canvas, lines: list[Row]) -> list[Row]:
     ]
 
 
-def _is_plain(canvas: Canvas, grid: list[Row]) -> bool:
-    """Nothing but text and level or upright rules lies here, so this is no diagram or plot."""
-    area = Rect.around(map(_extent, grid))
-    grey = canvas.pixels[area.slices].mean(2)
-    steep = (np.abs(np.diff(grey, axis=0))[:, 1:] > 25) & (np.abs(np.diff(grey, axis=1))[1:] > 25)
-    return bool((steep & ~canvas.text_mask[area.slices][1:, 1:]).sum() < 0.6 * (area.width + area.height))
+def _is_plain(canvas: Canvas) -> bool:
+    """Nothing slanted or curved is drawn, icons aside, so this is no diagram or plot."""
+    grey = canvas.grey
+    steep = (np.abs(np.diff(grey, axis=0))[:, 1:] > 20) & (np.abs(np.diff(grey, axis=1))[1:] > 20)
+    strokes = components(morph(steep & ~canvas.text_mask[1:, 1:], cv2.MORPH_DILATE, 5, 3))
+    return all(min(rect.width, rect.height) < 3 * canvas.text_size for rect, _ in strokes)
 
 
 def _has_header(canvas: Canvas, grid: list[Row]) -> bool:
