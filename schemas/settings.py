@@ -43,6 +43,10 @@ class Endpoint(Model):
         return self.model.partition(":")[0] == EMBEDDED
 
     @property
+    def slots(self) -> int:
+        return 1 if self.embedded else self.concurrency
+
+    @property
     def address(self) -> tuple[str, ...]:
         """Roles with one address share a connection pool and a limiter."""
         return (self.model,) if self.embedded else (self.base_url, self.api_key_env)

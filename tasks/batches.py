@@ -1,7 +1,7 @@
 """What is left to do, as batches of whole groups in a fixed order."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from verimill.schemas.samples import Group, Work
 from verimill.schemas.seeds import Seed
@@ -19,7 +19,7 @@ _PENDING = """
 """
 
 
-def pending_groups(run: Run) -> Iterator[Group]:
+def pending_groups(run: Run) -> Generator[Group]:
     with connect(run, ("seeds", "outcomes", "traces")) as db:
         for group_id, members in itertools.groupby(stream(db, _PENDING), key=lambda row: row["group_id"]):
             rows = list(members)

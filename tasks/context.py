@@ -12,6 +12,7 @@ from verimill.schemas.evidence import View
 from verimill.schemas.samples import Group, Sample
 from verimill.schemas.seeds import Seed
 from verimill.schemas.settings import Settings
+from verimill.store.folder import Folder
 from verimill.tasks.pages import Pages
 from verimill.teacher.base import BadReply, Teacher
 
@@ -26,6 +27,11 @@ class Context:
     models: dict[str, str]  # by role
     group: str = ""
     priority: int = 0
+
+    @classmethod
+    def of(cls, settings: Settings, teacher: Teacher, folder: Folder, priority: int = 0) -> "Context":
+        models = {role: endpoint.model for role, endpoint in settings.endpoints().items()}
+        return cls(settings, teacher, Pages(folder, settings.verify.ocr), models, priority=priority)
 
     async def ask(
         self,

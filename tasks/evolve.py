@@ -61,7 +61,7 @@ async def _propose(ctx: Context, work: Work, published: list[str]) -> list[Quest
     except BadReply as error:
         work.end("evolve", error.fault, error.detail)
         return []
-    if not questions:
+    if not questions and work.reason is None:
         work.end("evolve", "no_candidate", "no operator gave a question for this image")
     return questions
 

@@ -3,11 +3,17 @@
 import asyncio
 import logging
 from dataclasses import replace
+from typing import Any
 
+from verimill.schemas.errors import VerimillError
 from verimill.schemas.samples import Group
+from verimill.schemas.settings import EMBEDDED, Settings
 from verimill.tasks.context import Context, Stage, for_open_samples
 from verimill.tasks.evolve import evolve
+from verimill.tasks.operators import load_catalogue
+from verimill.tasks.styles import SOLVERS
 from verimill.tasks.tag import pose, tag
+from verimill.tasks.verify.channels import load_channel
 from verimill.tasks.verify.decide import decide
 from verimill.tasks.verify.refute import refute
 from verimill.tasks.verify.solve import solve
@@ -21,6 +27,21 @@ JOBS: dict[str, dict[str, Stage]] = {
     "run": {"tag": tag, "evolve": evolve, **_VERIFIER},
     "verify": {"tag": pose, **_VERIFIER},
 }
+
+
+def checked_settings(job: str, settings: Settings) -> dict[str, Any]:
+    """Refuses what could only fail inside a worker. Returns the settings that the run pins."""
+    catalogue = load_catalogue(settings.evolve.operators)
+    catalogue.check_weights(settings.evolve.weights)
+    for name in settings.verify.channels:
+        load_channel(name)
+    writes_programs = job != "run" or settings.style_name == "authored" or settings.evolve.canaries
+    if writes_programs and any(settings.endpoints()[role].model == EMBEDDED for role, _ in SOLVERS):
+        raise VerimillError(
+            "The default embedded model can read values but cannot write solutions, so it serves only `run` in the "
+            "composed style, without canaries. Name an endpoint, or a larger model as embedded:HUB_ID."
+        )
+    return settings.pinned() | {"evolve.operators": catalogue.fingerprint if settings.evolve.operators else None}
 
 
 async def run_stage(ctx: Context, stage: Stage, groups: list[Group]) -> None:

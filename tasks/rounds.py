@@ -1,5 +1,6 @@
 """Accepted samples become the next round's seeds, in their image's group and split."""
 
+from verimill.schemas.settings import Settings
 from verimill.store.query import connect, stream
 from verimill.store.run import Run
 from verimill.tasks.ingest import store_seeds
@@ -13,9 +14,11 @@ _OFFSPRING = """
 """
 
 
-def seed_next_round(run: Run, rounds: int) -> bool:
+def seed_next_round(run: Run, settings: Settings) -> bool:
     """False if there is nothing to add."""
+    if run.manifest.job != "run" or settings.rounds == 1:
+        return False
     before = run.manifest.version
     with connect(run, ("seeds", "traces")) as db:
-        store_seeds(run, stream(db, _OFFSPRING, rounds), replace=False)
+        store_seeds(run, stream(db, _OFFSPRING, settings.rounds), replace=False)
     return run.manifest.version > before

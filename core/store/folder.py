@@ -31,7 +31,7 @@ class Folder:
         self.fs.invalidate_cache()
         return bool(self.fs.exists(self.locate(path)))
 
-    def list(self, directory: str) -> "list[str]":
+    def files(self, directory: str) -> list[str]:
         self.fs.invalidate_cache()
         try:
             found = self.fs.ls(self.locate(directory), detail=False)
@@ -73,7 +73,7 @@ class Folder:
             staged.unlink(missing_ok=True)
             raise
 
-    def delete(self, paths: "list[str]") -> None:
+    def delete(self, paths: list[str]) -> None:
         for path in paths:
             self.fs.rm_file(self.locate(path))
 

@@ -155,7 +155,7 @@ def read_totals(folder: Folder) -> Totals:
 
 def _segments(folder: Folder) -> list[_Segment]:
     """In order, less those that a merge has copied but not yet deleted."""
-    names = (re.search(r"/(\d+)-(\d+)\.jsonl$", path) for path in folder.list(_DIRECTORY))
+    names = (re.search(r"/(\d+)-(\d+)\.jsonl$", path) for path in folder.files(_DIRECTORY))
     found = sorted((_Segment(int(name[1]), int(name[2])) for name in names if name), key=lambda s: (s.first, -s.last))
     kept: list[_Segment] = []
     for segment in found:

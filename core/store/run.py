@@ -82,11 +82,11 @@ class Run:
         """Removes what a crash left unpublished, so that outside readers see each row once."""
         current = {shard.path for shard in self.manifest.shards}
         strays = [path for path in _table_files(self.folder) if _OUR_SHARD.search(path) and path not in current]
-        self.folder.delete(strays + self.folder.list(STAGING))
+        self.folder.delete(strays + self.folder.files(STAGING))
 
 
 def _table_files(folder: Folder) -> list[str]:
-    return [path for table in TABLES for path in folder.list(table)]
+    return [path for table in TABLES for path in folder.files(table)]
 
 
 def _read_manifest(folder: Folder) -> Manifest:

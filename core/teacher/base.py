@@ -1,7 +1,10 @@
 """The interfaces on either side of the gateway, and the ways in which a call can end badly."""
 
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from verimill.schemas.calls import Fault, R, Reply, Request
 from verimill.schemas.errors import VerimillError
@@ -57,3 +60,12 @@ class Backend(Protocol):
         """Raises Transient, Halt or Pending."""
 
     async def close(self) -> None: ...
+
+
+T = TypeVar("T")
+
+
+def blocking(job: Coroutine[Any, Any, T]) -> T:
+    """Like asyncio.run, but also in a notebook, whose thread has a loop running already."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, job).result()

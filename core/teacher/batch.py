@@ -1,6 +1,5 @@
 """Batch mode: requests go out as OpenAI batch JSONL, and results come back into the journal."""
 
-import asyncio
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from verimill.schemas.errors import VerimillError
 from verimill.store.folder import Folder
 from verimill.store.journal import Journal
 from verimill.store.scratch import ScratchMap
-from verimill.teacher.base import Call, Halt, Pending
+from verimill.teacher.base import Call, Halt, Pending, blocking
 from verimill.teacher.wire import chat_body, completion_limit, error_message, read_completion
 
 REQUESTS = "batch/requests"
@@ -69,7 +68,7 @@ class BatchWriter:
 
 def clear_requests(folder: Folder) -> None:
     """Each pass writes all that is still unanswered, so files from the pass before would be paid twice."""
-    folder.delete([path for path in folder.list(REQUESTS) if folder.exists(path.replace(REQUESTS, _LEDGER, 1))])
+    folder.delete([path for path in folder.files(REQUESTS) if folder.exists(path.replace(REQUESTS, _LEDGER, 1))])
 
 
 @dataclass
@@ -83,12 +82,12 @@ class Imported:
 
 def import_results(folder: Folder, files: list[str]) -> Imported:
     """Results may be unordered, partial, failed or imported before. The caller holds the run's lock."""
-    return asyncio.run(_import(folder, files))
+    return blocking(_import(folder, files))
 
 
 async def _import(folder: Folder, files: list[str]) -> Imported:
     asked = ScratchMap()
-    for path in folder.list(_LEDGER):
+    for path in folder.files(_LEDGER):
         asked.update((orjson.loads(line)["key"], line) for line in folder.read(path).splitlines())
     journal, counts = Journal(folder), Imported()
     fresh: dict[str, Entry] = {}

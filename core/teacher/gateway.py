@@ -71,7 +71,7 @@ class Gateway:
     def pulse(self) -> Pulse:
         return Pulse(self._journal.totals.overall(), self._waiting, self._halt)
 
-    async def widespread_fault(self) -> bool:
+    def widespread_fault(self) -> bool:
         """Call before publishing. If true, the run stops, and no bad reply may stand as a verdict."""
         cause = self._breaker.cause(publishing=True)
         self.stop(cause)
@@ -162,7 +162,7 @@ class Gateway:
         address = ("batch",) if self._batch else endpoint.address
         if address not in self._lines:
             backend = self._open(endpoint)
-            self._lines[address] = _Line(backend, Limiter(1 if endpoint.embedded else endpoint.concurrency))
+            self._lines[address] = _Line(backend, Limiter(endpoint.slots))
         return self._lines[address]
 
     def _open(self, endpoint: Endpoint) -> Backend:

@@ -11,7 +11,7 @@ from verimill.schemas.calls import Entry, Reply, Request
 from verimill.schemas.settings import Endpoint
 from verimill.store.folder import Folder
 from verimill.store.journal import append_entries
-from verimill.teacher.base import Call, Halt, Transient
+from verimill.teacher.base import Call, Halt, Transient, blocking
 
 _ROLE = "preflight"
 _ATTEMPTS = 4
@@ -32,7 +32,7 @@ def preflight(folder: Folder, endpoints: Iterable[Endpoint]) -> None:
             continue
         key = uuid.uuid4().hex
         request = Request(_ROLE, 'Reply with {"ready": true}.', Ready, temperature=0.2)
-        if reply := asyncio.run(_probe(Call(key, request, endpoint, []))):
+        if reply := blocking(_probe(Call(key, request, endpoint, []))):
             entries.append(Entry(key=key, role=_ROLE, model=endpoint.model, reply=reply))
     append_entries(folder, entries)
 

@@ -1,5 +1,6 @@
 """The chat-completions format, in both directions. Live calls and batch files share it."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -16,8 +17,7 @@ SYSTEM = (
 )
 
 
-@cache
-def strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
+def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
     """The JSON schema in the subset that every server takes: no references, every field required."""
     schema = shape.model_json_schema()
 
@@ -35,6 +35,9 @@ def strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
         return flat
 
     return flatten(schema)
+
+
+strict_schema: Callable[[type[BaseModel]], dict[str, Any]] = cache(_strict_schema)
 
 
 def chat_body(call: Call, changes: dict[str, Any]) -> dict[str, Any]:

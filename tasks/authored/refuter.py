@@ -47,7 +47,9 @@ async def refute(ctx: Context, seed: Seed, question: Question, hypothesis: Hypot
     answer = _in_original_order(derived.answer, options, question.choices)
     claimed = hypothesis.answer or ""
     if answers.same(answer, claimed, question.choices):
-        held = await asyncio.to_thread(check_assertions, derived.assertions, derived.facts, claimed, question.choices)
+        held = await asyncio.to_thread(
+            check_assertions, derived.assertions, derived.facts, claimed, question.choices, question=question.text
+        )
         check = Check.of("refutation", held.outcome != "failed", held.detail)
     else:
         check = Check.of("refutation", False, f"the solvers say {claimed}; the refuter, blind, says {answer}")

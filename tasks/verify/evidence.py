@@ -27,7 +27,7 @@ def load_bearing(solution: Solution) -> list[Fact]:
 async def examine(ctx: Context, seed: Seed, sample: Sample, solution: Solution) -> None:
     question = sample.question
     solution.run = await asyncio.to_thread(
-        check_program, solution.program, solution.facts, solution.answer, question.choices
+        check_program, solution.program, solution.facts, solution.answer, question.choices, question=question.text
     )
     solution.checks = [solution.run.check]
     if solution.run.check.outcome != "failed":

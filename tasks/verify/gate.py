@@ -5,7 +5,7 @@ from verimill.schemas.evidence import Check
 from verimill.schemas.samples import Question, Sample, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context
-from verimill.tasks.verify.evidence import image_findings, load_bearing, weakest_tier
+from verimill.tasks.verify.evidence import describe, image_findings, load_bearing, weakest_tier
 
 _REASONS = {
     "schema": "no_usable_answer",
@@ -59,7 +59,7 @@ def answer_gate(ctx: Context, seed: Seed, sample: Sample) -> None:
     elif seed.images and not (ctx.settings.verify.same_model_in_rl or _independently_seen(witness)):
         sample.sft_only = "same_model"
     if sample.given and seed.answer:
-        _audit(sample, spec.answer, seed.answer)
+        _audit(sample, witness, spec.answer, seed.answer)
 
 
 def _has_unchecked_number(solution: Solution) -> bool:
@@ -76,7 +76,7 @@ def _independently_seen(solution: Solution) -> bool:
     return weak <= wordy and len(weak) < len(findings)
 
 
-def _audit(sample: Sample, answer: str, gold: str) -> None:
+def _audit(sample: Sample, witness: Solution, answer: str, gold: str) -> None:
     choices = sample.question.choices
     # Either may be the more rounded of the two.
     if answers.check(answer, gold, choices) or answers.check(gold, answer, choices):
@@ -84,4 +84,6 @@ def _audit(sample: Sample, answer: str, gold: str) -> None:
     else:
         # One of the two is wrong, and a shard is no place to find out which.
         sample.audit = "contradicted"
-        sample.reject("audit", "contradicts_seed", f"the seed says {gold}; the evidence gives {answer}")
+        facts = "; ".join(f"{describe(fact)} = {fact.value}" for fact in load_bearing(witness))
+        evidence = f"the evidence ({sample.tier or 'quoted'}) gives {answer}, from {facts}"
+        sample.reject("audit", "contradicts_seed", f"the seed says {gold}, but {evidence}")

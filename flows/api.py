@@ -1,0 +1,98 @@
+"""The jobs as functions. Everything that can be refused is refused before Prefect or Ray is even imported."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from verimill.config import Config, load_settings
+from verimill.schemas.settings import EMBEDDED, Settings
+from verimill.schemas.status import Progress, Result
+from verimill.store.run import Run
+from verimill.store.status import seed_counts, status_of
+from verimill.tasks.ingest import ingest
+from verimill.tasks.jobs import checked_settings
+from verimill.tasks.rounds import seed_next_round
+from verimill.teacher import batch
+from verimill.teacher.preflight import preflight
+
+Location = str | os.PathLike[str]
+Report = Callable[[Progress], None]
+
+
+def _quiet(_: Progress) -> None:
+    pass
+
+
+def run(seeds: Location, out: Location, *, config: Config = None, progress: Report = _quiet, **settings: Any) -> Result:
+    """Evolves the seeds and verifies the answers. Calling it again resumes.
+
+    `settings` are `model`, `base_url`, `concurrency`, `limit` and the other names in docs/configuration.md.
+    Raises VerimillError, with the cause, if the run cannot start or has to stop.
+    """
+    return execute("run", seeds, out, load_settings(config, **settings), progress)
+
+
+def verify(
+    seeds: Location, out: Location, *, config: Config = None, progress: Report = _quiet, **settings: Any
+) -> Result:
+    """Verifies the seeds' own questions, and compares with their answers where they have any. Otherwise as `run`."""
+    return execute("verify", seeds, out, load_settings(config, **settings), progress)
+
+
+def demo(out: Location = "runs/demo", *, progress: Report = _quiet) -> Result:
+    """Draws example seeds into `out`, and takes them through the main job on the embedded teacher."""
+    from verimill.tasks.examples import EXAMPLE_SETTINGS, draw_examples
+
+    seeds = draw_examples(Path(out, "examples"))
+    return run(seeds, out, config=EXAMPLE_SETTINGS, model=EMBEDDED, progress=progress)
+
+
+def import_results(out: Location, *files: Location) -> batch.Imported:
+    """Takes batch results into the run's journal. Rerun the job to go on."""
+    with Run.hold(out) as held:
+        return batch.import_results(held.folder, [os.fspath(file) for file in files])
+
+
+def execute(job: str, seeds: Location, out: Location, settings: Settings, progress: Report = _quiet) -> Result:
+    pinned = checked_settings(job, settings)
+    with Run.hold(out, new_job=job) as held:
+        held.pin(job, pinned)
+        # A new run checks its endpoint first, as reading many seeds takes a while. An old one may need no call.
+        new = not held.manifest.rows("outcomes")
+        if new:
+            _check_endpoints(held, settings, progress)
+        ingest(held, os.fspath(seeds), settings, lambda count: progress(Progress("Reading seeds", count)))
+        batch.clear_requests(held.folder)
+        waiting = Counter[str]()
+        if not _target_reached(held, settings) and (seed_counts(held).pending or seed_next_round(held, settings)):
+            if not new:
+                _check_endpoints(held, settings, progress)
+            progress(Progress("Starting Prefect and Ray"))
+            waiting = _build(held, settings, progress)
+        return Result(
+            **dict(status_of(held)),
+            waiting=dict(waiting.most_common()),
+            requests=[held.folder.locate(path) for path in held.folder.files(batch.REQUESTS)],
+            target_reached=_target_reached(held, settings),
+        )
+
+
+def _check_endpoints(held: Run, settings: Settings, progress: Report) -> None:
+    if not settings.batch:
+        progress(Progress("Checking the teacher"))
+        preflight(held.folder, settings.endpoints().values())
+
+
+def _target_reached(held: Run, settings: Settings) -> bool:
+    return settings.target is not None and held.manifest.rows("rl") >= settings.target
+
+
+def _build(held: Run, settings: Settings, progress: Report) -> Counter[str]:
+    from verimill.flows.services import services
+
+    with services():
+        from verimill.flows.build import build
+
+        return build(held, settings, progress)

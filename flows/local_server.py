@@ -1,0 +1,25 @@
+"""The process behind a run's private Prefect server: `python -m verimill.flows.local_server SOCKET_FD`."""
+
+import os
+import socket
+import sys
+import threading
+
+
+def _die_with_parent() -> None:
+    sys.stdin.buffer.read()  # returns when the parent closes the pipe, or is killed
+    os._exit(0)
+
+
+def main() -> None:
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
+    uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+
+
+if __name__ == "__main__":
+    main()

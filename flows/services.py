@@ -1,0 +1,159 @@
+"""Prefect and Ray for the length of a job: the user's own where there are any, else private ones on loopback."""
+
+import contextlib
+import logging
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import psutil
+
+from verimill.schemas.errors import VerimillError
+
+# Batches at work at once. Each takes a worker process, so this is also how many cores OCR can use.
+WORKERS = min(32, max(3, os.cpu_count() or 1))
+
+_SERVER_START_LIMIT = 180  # seconds; a first start on a slow machine compiles all of Prefect
+_RAY_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
+
+
+@contextlib.contextmanager
+def services() -> Iterator[None]:
+    with (
+        tempfile.TemporaryDirectory(prefix="vm-", ignore_cleanup_errors=True) as scratch,
+        _prefect(Path(scratch)) as wait_for_prefect,
+        _ray(Path(scratch)),
+    ):
+        wait_for_prefect()
+        yield
+
+
+@contextlib.contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextlib.contextmanager
+def _prefect(scratch: Path) -> Iterator[Callable[[], None]]:
+    from prefect import settings
+
+    if settings.get_current_settings().api.url:
+        _check_prefect(None)
+        yield lambda: None
+        return
+
+    password = f"verimill:{secrets.token_hex(16)}"
+    with socket.create_server(("127.0.0.1", 0)) as listener, (scratch / "prefect.log").open("wb") as log:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "verimill.flows.local_server", str(listener.fileno())],
+            env=os.environ
+            | {
+                "PREFECT_HOME": str(scratch / "prefect"),
+                "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{scratch}/prefect.db",
+                "PREFECT_SERVER_API_AUTH_STRING": password,
+                "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+                "PREFECT_SERVER_UI_ENABLED": "false",
+            },
+            pass_fds=[listener.fileno()],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C must leave it up until the flow has said that it stopped
+        )
+    direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
+    with (
+        server,
+        _environment(PREFECT_API_URL=url, PREFECT_API_AUTH_STRING=password, no_proxy=direct, NO_PROXY=direct),
+        settings.temporary_settings({settings.PREFECT_API_URL: url, settings.PREFECT_API_AUTH_STRING: password}),
+    ):
+        try:
+            yield lambda: _check_prefect(scratch / "prefect.log")
+        finally:
+            if server.poll() is None:
+                _flush_prefect()
+            server.kill()
+
+
+def _check_prefect(log: Path | None) -> None:
+    """Our own server's socket is open from the start, so this waits until it serves."""
+    from prefect.client.orchestration import get_client
+
+    patience = {"timeout": _SERVER_START_LIMIT if log else 10}
+    try:
+        with get_client(httpx_settings=patience, sync_client=True) as client:
+            client.read_flows(limit=1)
+    except Exception as error:
+        if log:
+            raise VerimillError(f"The local Prefect server did not start: {log.read_text()[-1000:] or error}") from None
+        raise VerimillError(f"Cannot use the Prefect server in PREFECT_API_URL: {error}") from None
+
+
+def _flush_prefect() -> None:
+    """Left to interpreter exit, these would wait on a server that is gone."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (APILogWorker, EventsWorker):
+        worker.drain_all(timeout=5)
+
+
+@contextlib.contextmanager
+def _ray(scratch: Path) -> Iterator[None]:
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+
+    # Ray's head probes cloud metadata addresses unless this file is in HOME, and has no switch for it.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    home, ours = str(Path.home()), psutil.Process()
+    others = set(ours.children(recursive=True))
+    with _environment(RAY_AUTH_TOKEN=os.environ.get("RAY_AUTH_TOKEN", _RAY_TOKEN)):
+        try:
+            with _environment(HOME=str(scratch)):
+                ray.init(
+                    address="local",
+                    num_cpus=WORKERS,
+                    include_dashboard=False,
+                    object_store_memory=256 << 20,  # tasks pass references, not images
+                    runtime_env={"env_vars": {"HOME": home}},
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                    _temp_dir=str(scratch),
+                    # A worker takes seconds to import Prefect: start none on spec, and keep those that ran.
+                    _system_config={"prestart_worker_first_driver": False, "kill_idle_workers_interval_ms": 0},
+                )
+            yield
+        finally:
+            started = set(ours.children(recursive=True)) - others
+            ray.shutdown()
+            _reap(started)
+
+
+def _reap(processes: set[psutil.Process]) -> None:
+    """Ray's workers and agents outlive `ray.shutdown` by some seconds."""
+    deadline = time.monotonic() + 5
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.01)
