@@ -5,7 +5,7 @@ from typing import Any
 from verimill.schemas.base import Model
 
 FORMAT_VERSION = 1
-TABLES = ("sft", "rl", "traces", "outcomes", "seeds")
+TABLES = ("sft", "rl", "traces", "outcomes", "seeds", "pass_rates")
 
 
 class Shard(Model):

@@ -88,6 +88,12 @@ SCHEMAS: dict[str, pa.Schema] = {
         ("detail", _TEXT),
         ("finished", pa.timestamp("s", tz="UTC")),
     ),
+    # One row for each RL row that the latest `calibrate` rated.
+    "pass_rates": _schema(
+        *((name, _TEXT) for name in ("id", "asked", "student")),  # asked: MD5 of the question and its checker
+        *((name, pa.int32()) for name in ("rollouts", "passes")),
+        *((name, pa.float64()) for name in ("pass_rate", "chance", "above_chance")),
+    ),
     # One row for each seed that was read: the fields of `Seed`, in the order of reading.
     "seeds": _schema(
         ("position", pa.int64()),
