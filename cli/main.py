@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from verimill.cli import jobs, operators, seeds, status
+from verimill.cli import export, jobs, operators, seeds, status, student, train
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(
@@ -21,10 +21,16 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "demo": jobs.demo,
     "run": jobs.command("run", "Evolve harder questions from seeds, verify them, and write SFT and RL shards."),
     "verify": jobs.command("verify", "Label the given questions, or find wrong labels among them."),
+    "reverse": jobs.command("reverse", "Write forward reasoning, a backward question and its reasoning (RevThink)."),
     "import": jobs.import_results,
     "seeds": seeds.seeds,
     "operators": operators.operators,
     "status": status.status,
+    "export": export.export,
+    "train": train.train,
+    "calibrate": student.calibrate,
+    "eval": student.evaluate,
+    "loop": train.loop,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)

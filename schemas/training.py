@@ -1,14 +1,26 @@
 """What export, training, calibration and evaluation take and give."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from verimill.schemas.base import Model
+from verimill.schemas.errors import VerimillError
 from verimill.schemas.status import Proportion
 
 Table = Literal["sft", "rl"]
 Method = Literal["sft", "grpo"]
+
+M = TypeVar("M", bound=Model)
+
+
+def validated(shape: type[M], values: dict[str, Any]) -> M:
+    """None means not given."""
+    try:
+        return shape.model_validate({name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        causes = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise VerimillError(f"Bad settings: {'; '.join(causes)}") from None
 
 
 class Selection(Model):

@@ -1,0 +1,98 @@
+"""`verimill calibrate` and `verimill eval`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verimill.cli import seeds as seed_flags
+from verimill.cli.status import RunFolder
+
+if TYPE_CHECKING:
+    from verimill.schemas.training import Calibration, Evaluation
+
+_MODEL = "A model's folder, embedded:HUB_ID, or a name that the API serves."
+BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible API that serves the student.")]
+Revision = Annotated[str | None, typer.Option(help="Names the served weights, so that their replies can be reused.")]
+Concurrency = Annotated[int | None, typer.Option(help="Requests in flight. Default: 32.")]
+MaxTokens = Annotated[int, typer.Option(help="Limit on a reply. One that hits it counts as wrong.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+_SKIPS_SHOWN = 5
+
+
+def calibrate(
+    out: RunFolder,
+    model: Annotated[str, typer.Option(help=_MODEL)],
+    rollouts: Annotated[int, typer.Option(help="For each row.")] = 8,
+    base_url: BaseUrl = None,
+    revision: Revision = None,
+    concurrency: Concurrency = None,
+    max_tokens: MaxTokens = 4096,
+    as_json: AsJson = False,
+) -> None:
+    """Rate each RL row by how often a student passes it."""
+    from verimill.cli.progress import live_progress
+    from verimill.flows import student
+
+    endpoint = {"base_url": base_url, "revision": revision, "concurrency": concurrency, "max_tokens": max_tokens}
+    with live_progress() as progress:
+        done = student.calibrate(out, model, rollouts=rollouts, progress=progress, **endpoint)
+    if as_json:
+        print(done.model_dump_json())
+    else:
+        show_calibration(done)
+
+
+def evaluate(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A run (its held-out rows), RL shards or seeds.")],
+    model: Annotated[list[str], typer.Option(help=f"{_MODEL} Repeat it to compare models.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="Keeps the replies and each question's score.")] = "runs/eval",
+    base_url: BaseUrl = None,
+    revision: Revision = None,
+    concurrency: Concurrency = None,
+    max_tokens: MaxTokens = 4096,
+    limit: seed_flags.LimitOption = None,
+    columns: seed_flags.MapOption = None,
+    image_root: seed_flags.ImageRootOption = None,
+    fetch_urls: seed_flags.FetchUrlsOption = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure models' accuracy, by route and skill, and compare them in pairs."""
+    from verimill.cli.progress import live_progress
+    from verimill.flows import student
+
+    endpoint = {"base_url": base_url, "revision": revision, "concurrency": concurrency, "max_tokens": max_tokens}
+    seeds = seed_flags.seed_options(columns, image_root, fetch_urls)
+    with live_progress() as progress:
+        done = student.evaluate(source, model, out=out, limit=limit, seeds=seeds, progress=progress, **endpoint)
+    if as_json:
+        print(done.model_dump_json())
+    else:
+        show_evaluation(done)
+
+
+def show_calibration(rates: "Calibration") -> None:
+    print(
+        f"In {rates.rollouts} rollouts each, the student passed {rates.always:,} rows always, {rates.sometimes:,} "
+        f"sometimes, and {rates.never:,} no more often than chance. RL export and training keep the middle ones."
+    )
+    if rates.truncated:
+        print(f"{rates.truncated:,} rollouts hit the token limit, and count as wrong.")
+    if rates.unanswered:
+        print(f"{rates.unanswered:,} rows have no pass rate, because the student's server refused them.")
+
+
+def show_evaluation(done: "Evaluation") -> None:
+    from verimill.cli.terminal import plain
+
+    lines = []
+    for each in done.models:
+        lines.append(f"{each.model}: {each.overall}")
+        for kind, parts in (("route", each.routes), ("skill", each.skills)):
+            lines += [f"  {kind} {name:<26}{share}" for name, share in parts.items()]
+        lines += [f"  {count:,} replies count as wrong: {fault}" for fault, count in each.faults.items()]
+    lines += map(str, done.comparisons)
+    if done.skipped:
+        lines.append(f"{sum(done.skipped.values()):,} rows were not scored:")
+        lines += [f"  {count:,}: {why}" for why, count in list(done.skipped.items())[:_SKIPS_SHOWN]]
+    print(plain("\n".join(lines)))

@@ -1,0 +1,159 @@
+"""Writes a complete export: data, reward, configs and card."""
+
+import itertools
+import json
+import os
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+
+from verimill.export.card import card
+from verimill.export.examples import Example, rl_example, sft_examples
+from verimill.export.lengths import PAPER_STUDENT, Bound, Longest, Measure, Ruler
+from verimill.export.reward_file import reward_files
+from verimill.export.selection import Rows, describe, open_runs, select
+from verimill.export.trainer import Data, Layout, trainer_for
+from verimill.schemas.errors import VerimillError
+from verimill.schemas.seeds import Split
+from verimill.schemas.tables import SCHEMAS
+from verimill.schemas.training import Exported, Selection, Table, validated
+from verimill.store.folder import STAGING, Folder
+from verimill.store.shards import Row, _row_groups
+from verimill.training.checkpoints import located
+
+_LISTING = "export.json"
+_FILE_BYTES = 500 << 20  # verl's SFT reads a file whole, and Arrow cannot hold 2 GiB of images in one piece
+_CARRIED = ("id", "answer", "route", "skill", "licence")
+
+
+def export(
+    *runs: str | os.PathLike[str],
+    format: str,
+    out: str | os.PathLike[str],
+    only: Table | None = None,
+    student: str | None = None,
+    gpus: int = 8,
+    forward_only: bool = False,
+    **choice: Any,
+) -> Exported:
+    """`choice` is `where`, `limit` and `ignore_pass_rates`. Exporting again replaces only an earlier export's files."""
+    selection = validated(Selection, {"runs": list(map(os.fspath, runs)), **choice})
+    trainer, opened = trainer_for(format), open_runs(selection)
+    if only not in (None, *trainer.tables):
+        raise VerimillError(f"{trainer.name} takes {' and '.join(trainer.tables)} rows, not {only}.")
+    chosen = [select(selection, table, opened) for table in trainer.tables if only in (None, table)]
+    empty = [describe(rows.table, rows.counts) for rows in chosen if not rows.counts.train]
+    if len(empty) == len(chosen):
+        raise VerimillError(f"There are no training rows to export. {'. '.join(empty)}.")
+    chosen = [rows for rows in chosen if rows.counts.train]
+    ruler: Ruler = Measure(student, images=any(rows.has_images for rows in chosen)) if student else Bound()
+    exported = Exported(
+        tables={rows.table: rows.counts for rows in chosen},
+        commands=[],
+        notes=[f"{line}. So that table is not exported." for line in empty],
+    )
+
+    target, written = _Target(Folder(out)), []
+    for rows in chosen:
+        layout, longest = trainer.tables[rows.table], Longest(ruler)
+        train, count = _write_split(target, rows, "train", layout, longest, forward_only)
+        validation, _ = _write_split(target, rows, "validation", layout, longest, True)
+        data = Data(rows.table, located(student or PAPER_STUDENT), count, train, validation, longest, gpus)
+        recipe = layout.recipe(data)
+        target.write(f"{data.table}.yaml", yaml.safe_dump(recipe.config, sort_keys=False))
+        for name, content in recipe.files.items():
+            target.write(name, json.dumps(content, indent=2))
+        if data.table == "rl":
+            for name, text in reward_files(trainer.reward).items():
+                target.write(name, text)
+            exported.commands.insert(0, "pip install -r requirements.txt")
+        exported.commands.append(recipe.command)
+        exported.notes += [note for note in (recipe.note, *_notes(data, rows)) if note]
+        written.append(data)
+    if not student:
+        exported.notes.append(f"The configs train {PAPER_STUDENT}. For another student, export with --student.")
+    target.write("README.md", card(trainer.name, selection, opened, written, exported))
+    target.finish()
+    return exported
+
+
+def _notes(data: Data, rows: Rows) -> Iterator[str]:
+    if data.rows > rows.counts.train:
+        yield (
+            f"{(data.rows - rows.counts.train) // 2:,} training rows have a reversal and became three rows each (see "
+            "`task`). A trainer shuffles those apart, whereas `verimill train sft` takes them in one step."
+        )
+    if not data.validation:
+        yield f"No {data.table.upper()} row is held out, so validation is off: any score is on training rows."
+
+
+class _Target:
+    """The export's folder. It lists each file before writing it, so that even a killed export can be replaced."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._new: list[str] = []
+        try:
+            self._old: list[str] = json.loads(folder.read(_LISTING))["verimill_files"]
+        except (FileNotFoundError, KeyError, TypeError, ValueError):
+            if set(folder.files("")) - {f"/{STAGING}"}:
+                raise VerimillError(f"{folder.uri} is not empty and holds no export. Use another --out.") from None
+            self._old = []
+
+    def claim(self, path: str) -> str:
+        self._new.append(path)
+        self._list({*self._old, *self._new})
+        return path
+
+    def write(self, path: str, text: str) -> None:
+        self.folder.write(self.claim(path), text.encode(), sync=False)
+
+    def finish(self) -> None:
+        stale = {posixpath.normpath(path) for path in self._old} - set(self._new)
+        self.folder.delete([path for path in stale if not path.startswith("..") and self.folder.exists(path)])
+        self._list(set(self._new))
+
+    def _list(self, paths: set[str]) -> None:
+        self.folder.write(_LISTING, json.dumps({"verimill_files": sorted(paths)}, indent=2).encode(), sync=False)
+
+
+def _write_split(
+    target: _Target, rows: Rows, split: Split, layout: Layout, longest: Longest, forward_only: bool
+) -> tuple[list[str], int]:
+    """The files, and how many rows they hold."""
+    own = {"task": pa.string()} if rows.table == "sft" else {"pass_rate": pa.float64()}
+    schema = pa.schema(layout.columns | dict.fromkeys(_CARRIED, pa.string()) | own)
+    if rows.has_images:  # a text model's trainer refuses the column, even when it is empty
+        ours = SCHEMAS["rl"]
+        schema = schema.append(ours.field("images")).with_metadata({"huggingface": ours.metadata[b"huggingface"]})
+    count = 0
+
+    def laid_out(example: Example) -> Row:
+        nonlocal count
+        longest.add(example)
+        count += 1
+        # Given a path, some trainers open it rather than the bytes.
+        images = [{"bytes": image["bytes"], "path": None} for image in example.images]
+        return example.row | {"task": example.task, "images": images} | layout.row(example, count - 1)
+
+    examples = (
+        example
+        for row in rows.read(split)
+        for example in (sft_examples(row, forward_only=forward_only) if rows.table == "sft" else [rl_example(row)])
+    )
+    groups, files = _row_groups(map(laid_out, examples)), list[str]()
+    for first in groups:
+        files.append(target.claim(f"data/{rows.table}/{split}/part-{len(files):05}.parquet"))
+        with (
+            target.folder.create(files[-1]) as file,
+            pq.ParquetWriter(file, schema, compression="zstd", write_page_index=True) as out,
+        ):
+            for group in itertools.chain([first], groups):
+                out.write_table(pa.Table.from_pylist(group, schema))
+                if file.tell() >= _FILE_BYTES:
+                    break
+    return files, count

@@ -1,0 +1,79 @@
+"""The flows that put questions to a student: calibration and evaluation."""
+
+import os
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
+
+from verimill.flows.api import Location, Report, _quiet
+from verimill.flows.services import services
+from verimill.schemas.base import Model
+from verimill.schemas.errors import VerimillError
+from verimill.schemas.seeds import SeedOptions
+from verimill.schemas.status import Progress
+from verimill.schemas.training import Calibration, Evaluation
+from verimill.store.lock import lock
+from verimill.store.run import Run
+from verimill.tasks.calibrate import desk_of, rate
+from verimill.tasks.evaluate import Exam
+from verimill.tasks.rollouts import Desk, student_endpoint
+from verimill.teacher.preflight import preflight
+
+M = TypeVar("M", bound=Model)
+
+_MAX_TOKENS = 4096  # as in the exported RL recipes
+
+
+def calibrate(
+    out: Location, model: Location, *, rollouts: int = 8, progress: Report = _quiet, **endpoint: Any
+) -> Calibration:
+    """Rates each RL row of the run by how often the student passes it.
+
+    `endpoint` is `base_url`, `revision`, `concurrency`, `max_tokens` and the like, as for a teacher.
+    """
+    if rollouts < 2:
+        raise VerimillError("Calibration needs at least 2 rollouts: with one, every pass rate is 0 or 1.")
+    student = student_endpoint(model, **{"max_tokens": _MAX_TOKENS} | endpoint)
+    with Run.hold(out) as run:
+        if not run.manifest.rows("rl"):
+            raise VerimillError(f"{out} has no RL rows to calibrate.")
+        preflight(desk_of(run), [student])
+        return _as_flow("calibrate", run.folder.uri, lambda: rate(run, student, rollouts, progress), progress)
+
+
+def evaluate(
+    source: Location,
+    models: Location | Sequence[Location],
+    *,
+    out: Location = "runs/eval",
+    limit: int | None = None,
+    seeds: SeedOptions | None = None,
+    progress: Report = _quiet,
+    **endpoint: Any,
+) -> Evaluation:
+    """Scores the models on a run's held-out rows, an RL shard or a seed file, and compares them in pairs."""
+    names = [models] if isinstance(models, str | os.PathLike) else models
+    students = [student_endpoint(name, **{"max_tokens": _MAX_TOKENS} | endpoint) for name in names]
+    desk = Desk(out)
+    if desk.exists("manifest.json"):
+        raise VerimillError(f"{out} is a run's folder. Give eval an --out of its own.")
+    with lock(desk):
+        exam = Exam(desk, os.fspath(source), seeds or SeedOptions(), limit)
+        preflight(desk, students)
+        return _as_flow("eval", os.fspath(source), lambda: exam.sit(students, progress), progress)
+
+
+def _as_flow(name: str, source: str, job: Callable[[], Coroutine[Any, Any, M]], progress: Report) -> M:
+    progress(Progress("Starting Prefect"))
+    with services():
+        from prefect import flow
+        from prefect.artifacts import create_markdown_artifact
+        from prefect.utilities.asyncutils import run_coro_as_sync
+
+        @flow(name=f"verimill-{name}", persist_result=False)
+        def ask(source: str) -> M:
+            result: M = run_coro_as_sync(job())  # type: ignore[assignment]
+            indented = "".join(f"    {line}\n" for line in result.model_dump_json(indent=2).splitlines())
+            create_markdown_artifact(indented, key=f"verimill-{name}")
+            return result
+
+        return ask(source)
