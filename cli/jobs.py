@@ -31,6 +31,7 @@ def command(job: str, summary: str) -> Callable[..., None]:
         batch: Annotated[bool, typer.Option("--batch", help="Write requests to batch files instead.")] = False,
         rounds: Annotated[int | None, typer.Option(help="Evolve accepted samples again, N rounds in all.")] = None,
         target: Annotated[int | None, typer.Option(help="Stop at N RL rows.")] = None,
+        reverse: Annotated[bool, typer.Option("--reverse", help="With run: add visual reversals.")] = False,
         exclude: Annotated[list[str] | None, typer.Option(help="Drop seeds that are in this benchmark.")] = None,
         columns: seed_flags.MapOption = None,
         image_root: seed_flags.ImageRootOption = None,
@@ -50,6 +51,7 @@ def command(job: str, summary: str) -> Callable[..., None]:
             batch=batch or None,
             rounds=rounds,
             target=target,
+            evolve={"reverse": True} if reverse else None,
             exclude=exclude or None,
             seeds=seed_flags.seed_options(columns, image_root, fetch_urls, licence).model_dump(exclude_defaults=True),
         )

@@ -49,6 +49,8 @@ def show(status: "Status") -> None:
     lines += [f"  {count:,} SFT only: they {_SFT_ONLY.get(why, why)}" for why, count in status.sft_only.items()]
     if status.audit:
         lines.append(f"Seeds' own answers: {_listed(status.audit)}")
+    if status.reversals:
+        lines.append(f"Backward halves: {_listed(status.reversals)}")
     if status.canaries:
         lines.append(f"Canary precision: {status.canaries}. Seeds are easier than evolved questions.")
     each = f", {status.tokens // status.accepted:,} for each accepted row" if status.accepted else ""

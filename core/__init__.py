@@ -4,11 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from verimill.flows.api import demo, import_results, run, verify
+    from verimill.flows.api import demo, import_results, reverse, run, verify
     from verimill.schemas.errors import VerimillError
     from verimill.store.status import status
 
-__all__ = ["VerimillError", "demo", "import_results", "run", "status", "verify"]
+__all__ = ["VerimillError", "demo", "import_results", "reverse", "run", "status", "verify"]
 
 _HOMES = {"VerimillError": "schemas.errors", "status": "store.status"}
 

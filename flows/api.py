@@ -41,6 +41,13 @@ def verify(
     return execute("verify", seeds, out, load_settings(config, **settings), progress)
 
 
+def reverse(
+    seeds: Location, out: Location, *, config: Config = None, progress: Report = _quiet, **settings: Any
+) -> Result:
+    """Writes RevThink rows: forward reasoning, a backward question and its reasoning. Otherwise as `run`."""
+    return execute("reverse", seeds, out, load_settings(config, **settings), progress)
+
+
 def demo(out: Location = "runs/demo", *, progress: Report = _quiet) -> Result:
     """Draws example seeds into `out`, and takes them through the main job on the embedded teacher."""
     from verimill.tasks.examples import EXAMPLE_SETTINGS, draw_examples

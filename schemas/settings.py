@@ -65,6 +65,7 @@ class EvolveSettings(Model):
     weights: dict[str, float] = Field({}, description="The mix, as in {skill.extremum: 2, contract.choice: 0}")
     guessable_share: float = Field(0.2, ge=0, le=1, description="Cap on choice and yes/no rows in RL")
     per_image: int = Field(12, ge=1, description="Cap on the questions asked about one image")
+    reverse: bool = Field(False, description="Also cover a fact in each accepted sample's image, and ask for it")
     canaries: float = Field(0, ge=0, le=1, description="Share of answered seeds verified blind, for precision")
 
 

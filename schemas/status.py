@@ -61,6 +61,7 @@ class Status(Model):
     sft_only: dict[str, int]  # why accepted rows are not in RL
     funnel: list[Step]
     audit: dict[str, int]  # given questions, against their seeds' own answers
+    reversals: dict[str, int]  # SFT rows with a backward half ("full"), and why the others have none
     canaries: Proportion | None  # of the canaries that were accepted, those that match the seed's answer
     invalid: list[InvalidSeed]  # the first few
     calls: int

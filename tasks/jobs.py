@@ -11,6 +11,8 @@ from verimill.schemas.settings import EMBEDDED, Settings
 from verimill.tasks.context import Context, Stage, for_open_samples
 from verimill.tasks.evolve import evolve
 from verimill.tasks.operators import load_catalogue
+from verimill.tasks.reverse.forward import forward
+from verimill.tasks.reverse.stage import reverse
 from verimill.tasks.styles import SOLVERS
 from verimill.tasks.tag import pose, tag
 from verimill.tasks.verify.channels import load_channel
@@ -23,9 +25,17 @@ _VERIFIER = {
     name: for_open_samples(name, step) for name, step in (("solve", solve), ("refute", refute), ("decide", decide))
 }
 
+
+async def _decide_and_reverse(ctx: Context, group: Group) -> None:
+    await _VERIFIER["decide"](ctx, group)
+    if ctx.settings.evolve.reverse:  # no stage of its own, which every other run would pay for
+        await reverse(ctx, group)
+
+
 JOBS: dict[str, dict[str, Stage]] = {
-    "run": {"tag": tag, "evolve": evolve, **_VERIFIER},
+    "run": {"tag": tag, "evolve": evolve, **_VERIFIER, "decide": _decide_and_reverse},
     "verify": {"tag": pose, **_VERIFIER},
+    "reverse": {"tag": pose, "forward": for_open_samples("forward", forward), **_VERIFIER, "reverse": reverse},
 }
 
 
@@ -35,11 +45,13 @@ def checked_settings(job: str, settings: Settings) -> dict[str, Any]:
     catalogue.check_weights(settings.evolve.weights)
     for name in settings.verify.channels:
         load_channel(name)
-    writes_programs = job != "run" or settings.style_name == "authored" or settings.evolve.canaries
-    if writes_programs and any(settings.endpoints()[role].model == EMBEDDED for role, _ in SOLVERS):
+    only_reads = job == "run" and settings.style_name == "composed"
+    if (not only_reads or settings.evolve.canaries or settings.evolve.reverse) and any(
+        settings.endpoints()[role].model == EMBEDDED for role, _ in SOLVERS
+    ):
         raise VerimillError(
             "The default embedded model can read values but cannot write solutions, so it serves only `run` in the "
-            "composed style, without canaries. Name an endpoint, or a larger model as embedded:HUB_ID."
+            "composed style, without canaries or reversal. Name an endpoint, or a larger model as embedded:HUB_ID."
         )
     return settings.pinned() | {"evolve.operators": catalogue.fingerprint if settings.evolve.operators else None}
 

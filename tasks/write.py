@@ -1,7 +1,7 @@
 """The last stage: finished groups become rows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,13 +10,14 @@ from typing import get_args
 import orjson
 
 from verimill.answers import CheckerSpec
+from verimill.evidence.views import render
 from verimill.schemas.calls import Fault
 from verimill.schemas.manifest import Shard
 from verimill.schemas.samples import Group, Sample, Work
 from verimill.schemas.seeds import Seed
 from verimill.store.folder import Folder
 from verimill.store.shards import Row, write_shard
-from verimill.tasks.questions import full_text
+from verimill.tasks.questions import full_text, worded
 from verimill.tasks.quota import Quota
 from verimill.tasks.verify.evidence import load_bearing
 
@@ -49,7 +50,7 @@ def write(folder: Folder, groups: list[Group], quota: Quota, number: int, *, dis
         return _common(seed, sample) | {"images": [{"bytes": read_image(name), "path": name} for name in seed.images]}
 
     tables: dict[str, Iterator[Row]] = {
-        "sft": (with_images(seed, sample) | _sft(sample) for seed, sample in rows),
+        "sft": (with_images(seed, sample) | _sft(sample) | _backward(sample, read_image) for seed, sample in rows),
         "rl": (with_images(seed, sample) | _rl(sample) for seed, sample in rows if not sample.sft_only),
         "traces": (_common(seed, sample) | _trace(seed, sample) for seed, sample in samples),
         "outcomes": map(_outcome, works),
@@ -65,6 +66,7 @@ def _is_row(sample: Sample) -> bool:
 
 def _had_bad_reply(group: Group) -> bool:
     reasons = {each.reason for work in group.works for each in (work, *work.samples)}
+    reasons |= {sample.reversal.reason for work in group.works for sample in work.samples if sample.reversal}
     return not reasons.isdisjoint(get_args(Fault))
 
 
@@ -101,6 +103,18 @@ def _sft(sample: Sample) -> Row:
     return {
         "reasoning": witness.reasoning,
         "evidence": witness.model_dump_json(include={"facts", "program", "findings"}),
+    }
+
+
+def _backward(sample: Sample, read_image: Callable[[str], bytes]) -> Row:
+    reversal = sample.reversal
+    if reversal is None or reversal.reason:
+        return {"backward_failure": reversal and reversal.reason}
+    return {
+        "backward_question": worded(reversal.question, reversal.choices),
+        "backward_reasoning": reversal.reasoning,
+        "backward_answer": reversal.answer,
+        "backward_images": [{"bytes": render(view, read_image(view.image)), "path": None} for view in reversal.views],
     }
 
 

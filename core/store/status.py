@@ -9,7 +9,7 @@ from verimill.store.query import connect, stream
 from verimill.store.run import Run
 
 _SEED_STAGES = ("ingest", "tag", "evolve")
-_QUESTION_STAGES = ("evolve", "question_gate", "solve", "refute", "decide", "audit")
+_QUESTION_STAGES = ("evolve", "question_gate", "forward", "solve", "refute", "decide", "audit")
 _ALWAYS_SHOWN = ("ingest", "solve", "refute", "decide")
 _INVALID_SHOWN = 10
 
@@ -72,6 +72,7 @@ def status_of(run: Run) -> Status:
         funnel=_funnel("seeds", seeds.done + seeds.invalid, _SEED_STAGES, lost_seeds, evolved)
         + _funnel("questions", questions, _QUESTION_STAGES, lost_questions, evolved),
         audit=_ranked(audit),
+        reversals=_reversals(run),
         canaries=Proportion.of(canaries["confirmed"], canaries["confirmed"] + canaries["contradicted"])
         if canaries
         else None,
@@ -82,11 +83,21 @@ def status_of(run: Run) -> Status:
     )
 
 
+def _reversals(run: Run) -> dict[str, int]:
+    manifest = run.manifest
+    if manifest.job != "reverse" and not any(pinned.get("evolve.reverse") for pinned in manifest.settings.values()):
+        return {}
+    outcome = "if(backward_answer is null, backward_failure, 'full')"
+    with connect(run, ("sft",)) as db:
+        counts = db.execute(f"select {outcome} as o, count(*) from sft where o is not null group by all").fetchall()
+    return _ranked(Counter(dict(counts)))
+
+
 def _funnel(unit: str, count: int, stages: tuple[str, ...], losses: _Losses, evolved: bool) -> list[Step]:
     steps = []
     for stage in (*stages, *sorted(losses.keys() - set(stages))):
         lost = losses[stage]
-        if lost or stage in _ALWAYS_SHOWN or (evolved and stage != "audit"):
+        if lost or stage in _ALWAYS_SHOWN or (evolved and stage not in ("forward", "audit")):
             steps.append(Step(stage=stage, unit=unit, entered=count, left=count - lost.total(), reasons=_ranked(lost)))
         count -= lost.total()
     return steps
