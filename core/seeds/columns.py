@@ -40,7 +40,8 @@ _NAMES = {
     ],
     "id": [
         "id",
-        "questionid qid problemid pid uid uuid sampleid sampleindex questionindex",
+        "questionid problemid sampleid",
+        "qid pid uid uuid pairid sampleindex questionindex",
         "index idx extrainfoindex",
     ],
     "images": [
@@ -105,7 +106,8 @@ class Columns:
         self._named = {plain(part) for name in self._chosen.values() for part in name.split(",") if part}
         self._nests = _NESTS | {name.rpartition(".")[0] for name in self._chosen.values() if "." in name}
         self._asking = {*_RANKS["question"], plain(self._chosen.get("question", "question"))}
-        self._telling = self._asking | self._named | {"answer", "answers", "image", "images", "sentence2"}
+        telling = {"answer", "answers", "image", "images", "imagename", "imagepath", "imgname", "sentence2"}
+        self._telling = (self._asking | self._named | telling) - {"questions"}  # which is often a wrapper
 
     def count_known(self, names: Iterable[str]) -> int:
         """How many of these could be column names of seeds."""
@@ -117,9 +119,7 @@ class Columns:
 
     def is_entry(self, value: Any) -> bool:
         """Whether a JSON value is a seed, rather than metadata or a wrapper around seeds."""
-        if not isinstance(value, dict):
-            return False
-        return any(plain(name) in self._telling for name in value if plain(name) != "questions")
+        return isinstance(value, dict) and not self._telling.isdisjoint(map(plain, value))
 
     def flatten(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Nested values that we know of, or that were mapped, under dotted names."""

@@ -7,6 +7,8 @@ the images themselves decide.
 import tempfile
 import threading
 import weakref
+import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,20 +19,22 @@ from scipy.spatial import KDTree  # type: ignore[import-untyped,unused-ignore]
 
 from verimill.seeds.images import load_image, pixels
 
-_THUMBNAIL = 32
 _SKETCH_RADIUS = 6.0  # root-mean-square grey levels
-_MAX_THUMBNAIL_GAP = 12.0
-_NEIGHBOURS = 200
-_COMPARED = 4
+_NEIGHBOURS = 100
+_THUMBNAIL = 128  # large enough to tell apart charts that differ in one number
+_MAX_THUMBNAIL_GAP = 24.0  # root-mean-square grey levels
+_COMPARED = 3
 _COMPARED_SIDE = 1024
-_RESAMPLINGS = (Image.Resampling.BICUBIC, Image.Resampling.BILINEAR, Image.Resampling.NEAREST)
-_BASE_GAP, _MAX_GAP, _HOPELESS_GAP = 14, 44, 140  # grey levels
+_BASE_GAP, _MAX_GAP, _HOPELESS_GAP = 18, 44, 140  # grey levels
 _MAX_COLOUR_GAP = 32
+
+_Span = tuple[int, int]  # offset and length in the spool
 
 
 class _Entry(NamedTuple):
     label: str
-    stored: str | tuple[int, int]  # a local path, or the offset and length in the spool
+    thumbnail: _Span
+    original: str | _Span  # a local path needs no copy
 
 
 class ImageIndex:
@@ -38,18 +42,17 @@ class ImageIndex:
 
     def __init__(self) -> None:
         self._entries: list[_Entry] = []
-        self._grey = bytearray()
         self._sketches: list[NDArray[np.float32]] = []
         self._tree: KDTree | None = None
-        # Embedded and remote images wait on disk, so memory holds about 1.5 kB an image.
+        # Thumbnails and embedded or remote images wait on disk.
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the index)
         weakref.finalize(self, self._spool.close)
         self._lock = threading.Lock()
 
     def add(self, label: str, raw: bytes, path: str | None = None) -> None:
         thumbnail = _thumbnail(pixels(raw))
-        self._entries.append(_Entry(label, path or (self._spool.tell(), self._spool.write(raw))))
-        self._grey += thumbnail.tobytes()
+        packed = self._keep(zlib.compress(thumbnail.tobytes(), 1))
+        self._entries.append(_Entry(label, packed, path or self._keep(raw)))
         self._sketches.append(_sketch(thumbnail))
 
     def seal(self) -> None:
@@ -64,18 +67,25 @@ class ImageIndex:
         image = pixels(raw)
         thumbnail = _thumbnail(image)
         distances, near = self._tree.query(_sketch(thumbnail), _NEIGHBOURS, distance_upper_bound=_SKETCH_RADIUS)
-        near = np.sort(near[np.isfinite(distances)])
-        known = np.frombuffer(self._grey, np.uint8).reshape(-1, thumbnail.size)
-        gaps = np.square(known[near].astype(np.float32) - thumbnail.ravel()).mean(axis=1)
-        for at in np.argsort(gaps, kind="stable")[:_COMPARED]:
-            entry = self._entries[int(near[at])]
-            if gaps[at] <= _MAX_THUMBNAIL_GAP**2:
-                original = self._load(entry.stored)
-                if original == raw or same_picture(image, pixels(original)):
-                    return entry.label
+        grey = np.asarray(thumbnail, np.float32).ravel()
+        ranked = sorted((self._gap(grey, int(at)), int(at)) for at in near[np.isfinite(distances)])
+        for gap, at in ranked[:_COMPARED]:
+            # A copy's gap is noise, and a candidate far behind the best one cannot be hiding in that.
+            if gap > min(_MAX_THUMBNAIL_GAP, 1.25 * ranked[0][0]):
+                break
+            original = self._load(self._entries[at].original)
+            if original == raw or same_picture(image, pixels(original)):
+                return self._entries[at].label
         return None
 
-    def _load(self, stored: str | tuple[int, int]) -> bytes:
+    def _gap(self, grey: NDArray[np.float32], at: int) -> float:
+        gap = grey - np.frombuffer(zlib.decompress(self._load(self._entries[at].thumbnail)), np.uint8)
+        return float(np.sqrt(gap @ gap / gap.size))
+
+    def _keep(self, data: bytes) -> _Span:
+        return self._spool.tell(), self._spool.write(data)
+
+    def _load(self, stored: str | _Span) -> bytes:
         if isinstance(stored, str):
             return load_image(stored)
         with self._lock:
@@ -83,13 +93,14 @@ class ImageIndex:
             return self._spool.read(stored[1])
 
 
-def _thumbnail(image: Image.Image) -> NDArray[np.uint8]:
-    return np.asarray(image.convert("L").resize((_THUMBNAIL, _THUMBNAIL), Image.Resampling.BILINEAR))
+def _thumbnail(image: Image.Image) -> Image.Image:
+    return image.convert("L").resize((_THUMBNAIL, _THUMBNAIL), Image.Resampling.BILINEAR)
 
 
-def _sketch(thumbnail: NDArray[np.uint8]) -> NDArray[np.float32]:
+def _sketch(thumbnail: Image.Image) -> NDArray[np.float32]:
     """The coarsest frequencies, which resizing and compression leave alone."""
-    return np.array(dctn(thumbnail.astype(np.float32), norm="ortho")[:5, :5].ravel() / _THUMBNAIL)
+    coarse = np.asarray(thumbnail.reduce(4), np.float32)
+    return np.array(dctn(coarse, norm="ortho")[:5, :5].ravel() / len(coarse))
 
 
 def same_picture(a: Image.Image, b: Image.Image) -> bool:
@@ -100,16 +111,25 @@ def same_picture(a: Image.Image, b: Image.Image) -> bool:
     grey = small.convert("L").resize(size)
     smooth = _blurred(grey)
     edges = np.abs(smooth - np.asarray(grey)) > 8
-    # The method that made a copy reproduces it best; nearest-neighbour copies match no other.
-    for method in _RESAMPLINGS if large.size != size else _RESAMPLINGS[:1]:
-        gap = np.abs(smooth - _blurred(large.convert("L").resize(size, method)))
-        # Compression disturbs all edges a little, whereas an edit disturbs a few edges a lot.
-        noise = float(np.percentile(gap[edges], 80)) if edges.any() else 0
-        if gap.max() <= min(_BASE_GAP + 4 * noise, _MAX_GAP):
-            return _colour_gap(small, large, size) <= _MAX_COLOUR_GAP
-        if gap.max() > _HOPELESS_GAP:
-            break
-    return False
+    gaps = (np.abs(smooth - _blurred(scaled)) for scaled in _scalings(large.convert("L"), size))
+    gap = next(gaps)
+    if _BASE_GAP < gap.max() <= _HOPELESS_GAP:
+        gap = min([gap, *gaps], key=np.sum)  # the method that made a copy reproduces it best
+    # Compression disturbs all edges a little, whereas an edit disturbs a few edges a lot.
+    noise = float(np.percentile(gap[edges], 80)) if edges.any() else 0
+    limit = min(_BASE_GAP + 4 * noise, _MAX_GAP)
+    return bool(gap.max() <= limit) and _colour_gap(small, large, size) <= _MAX_COLOUR_GAP
+
+
+def _scalings(grey: Image.Image, size: tuple[int, int]) -> Iterator[Image.Image]:
+    """An image at another size, by each of the usual methods."""
+    yield grey.resize(size, Image.Resampling.BICUBIC)
+    if grey.size != size:
+        yield grey.resize(size, Image.Resampling.BILINEAR)
+        yield grey.resize(size, Image.Resampling.NEAREST)
+        yield grey.resize(size, Image.Resampling.LANCZOS)
+        # Bilinear without smoothing, which is OpenCV's default.
+        yield grey.transform(size, Image.Transform.EXTENT, (0, 0, *grey.size), Image.Resampling.BILINEAR)
 
 
 def _blurred(grey: Image.Image) -> NDArray[np.int16]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from verimill.schemas.errors import VerimillError
@@ -18,6 +19,16 @@ _log = logging.getLogger(__name__)
 _ALONE, _ON_ANOTHER_IMAGE, _QUOTED = 1, 5, 8
 _OPENING = 5  # terms
 _MAX_ORDERINGS = 16  # questions kept that have the same terms in other roles
+
+
+_ADVICE = "If it needs options to be read, exclude the output of `verimill seeds BENCHMARK OPTIONS --json`"
+
+
+def _read_benchmark(source: str, fetch_urls: bool) -> Iterator[SeedRow]:
+    try:
+        yield from read_seeds(source, SeedOptions(fetch_urls=fetch_urls))
+    except VerimillError as error:
+        raise VerimillError(f"--exclude: {error}. {_ADVICE}") from error
 
 
 class _Question(NamedTuple):
@@ -38,18 +49,19 @@ class Exclusions:
         seen: set[bytes] = set()
         for source in sources:
             rows, unusable, first_problem = 0, 0, None
-            for row in read_seeds(source, SeedOptions(fetch_urls=fetch_urls)):
+            for row in _read_benchmark(source, fetch_urls):
                 problem = self._add(row, seen, fetch_urls)
                 rows, unusable, first_problem = rows + 1, unusable + bool(problem), first_problem or problem
             summary = f"{unusable:,} of the {rows:,} rows of --exclude {source} cannot be read: {first_problem}"
             if 10 * unusable > rows:  # going on would pass for a check that was never made
-                raise VerimillError(summary)
+                raise VerimillError(f"{summary}. {_ADVICE}")
             if unusable:
                 _log.warning(summary)
         self._images.seal()
 
     def _add(self, row: SeedRow, seen: set[bytes], fetch_urls: bool) -> str | None:
-        label, problem, digests = f"{row.id} ({row.source}, {row.place})", row.problem, []
+        label, digests = f"{row.id} ({row.source}, {row.place})", []
+        problem = None if row.images else row.problem  # a fault in its options or answer does not matter here
         for ref in row.images:
             try:
                 raw = load_image(ref, fetch_urls=fetch_urls)

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, cast
 
@@ -31,6 +31,7 @@ class Record(NamedTuple):
     key: str | None = None  # its name in a JSON object keyed by id
     alone: bool = False  # the whole file is this one entry
     part: int = 1  # which of its entry's questions it is
+    own: Container[str] = ()  # the columns that it does not share with the entry's other questions
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ class Location:
         return self._split()[1].lower()
 
     def _split(self) -> tuple[str, str]:
-        name = posixpath.splitext(self.name)[0] if infer_compression(self.name) else self.name
-        return posixpath.splitext(name)
+        name = self.name if self.local else self.name.partition("?")[0]
+        return posixpath.splitext(posixpath.splitext(name)[0] if infer_compression(name) else name)
 
     def __truediv__(self, name: str) -> "Location":
         return Location(self.store, posixpath.join(self.path, name))
@@ -85,6 +86,15 @@ class Location:
         else:
             _, folders, files = next(iter(self.store.walk(self.path, maxdepth=1)), ("", [], []))
         return _visible(folders), _visible(files)
+
+    def subfolders(self) -> list[str]:
+        if not self.local:
+            return self.listing()[0]
+        try:
+            with os.scandir(self.path) as entries:  # without holding the names of a million images
+                return _visible([entry.name for entry in entries if entry.is_dir()])
+        except OSError:
+            return []
 
     def walk(self) -> Iterator[tuple["Location", list[str]]]:
         """This folder and every one below it, each with the names of its files."""

@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import stat
+from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
@@ -128,10 +129,9 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         return _flatten(image if image.mode == "RGBA" else image.convert("RGBA"))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        converted = ImageCms.profileToProfile(
-            image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-        )
-        return converted or image.convert("RGB")
+        with suppress(ImageCms.PyCMSError):  # a damaged profile does not spoil the picture
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -21,17 +21,22 @@ _GAP = re.compile(r"(?:[\s,\ufeff]+|(?://|```)[^\n]*\n|```\Z)*+")
 
 def read_json(file: Location, columns: Columns) -> Iterator[Record]:
     with file.open() as raw:
-        encoding = json.detect_encoding(raw.read(4))
+        start = raw.read(_CHUNK)
+    encoding = json.detect_encoding(start)
+    head = start.decode(encoding, "ignore")
+    first, _, rest = head[_skip_gap(head, 0) :].replace("\r", "\n").partition("\n")
+    if file.suffix == ".json":  # which often holds JSON Lines
+        by_line = first.startswith("{") and first.rstrip(", ").endswith("}") and rest.lstrip().startswith("{")
+    else:
+        by_line = not first.startswith("[") and first.strip() != "{"
     with io.TextIOWrapper(file.open(), encoding, "surrogateescape") as text:
-        head = text.read(_CHUNK)
-        head = head[_GAP.match(head).end() :]  # type: ignore[union-attr]
-        first, _, rest = head.partition("\n")
-        text.seek(0)
-        if file.suffix == ".json":
-            by_line = rest.lstrip().startswith("{") and first.rstrip(", ").endswith("}") and first[0] == "{"
-        else:
-            by_line = not first.startswith("[") and first.strip() != "{"
         yield from _by_line(text) if by_line else _Document(text, columns).records()
+
+
+def _skip_gap(text: str, start: int) -> int:
+    """The position after white space, commas, comments and code fences."""
+    gap = _GAP.match(text, start)
+    return gap.end() if gap else start
 
 
 def _by_line(text: IO[str]) -> Iterator[Record]:
@@ -42,7 +47,7 @@ def _by_line(text: IO[str]) -> Iterator[Record]:
             continue
         start = 0
         # More than one value on a line is what `cat` makes of files without a final line end.
-        while (start := _GAP.match(line, start).end()) < len(line):  # type: ignore[union-attr]
+        while (start := _skip_gap(line, start)) < len(line):
             try:
                 value, start = _DECODER.raw_decode(line, start)
             except (ValueError, ArithmeticError, RecursionError) as error:
@@ -152,7 +157,7 @@ class _Document:
 
     def _peek(self) -> str:
         while True:
-            end = _GAP.match(self._buffer, self._at).end()  # type: ignore[union-attr]
+            end = _skip_gap(self._buffer, self._at)
             if end < len(self._buffer) - 1000 or not self._fill():  # the margin keeps a comment whole
                 self._at = end
                 return self._buffer[end : end + 1]

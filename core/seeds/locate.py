@@ -5,21 +5,16 @@ import binascii
 import os
 import posixpath
 import re
-import unicodedata
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions
-from verimill.seeds.files import Location, is_image_name
+from verimill.seeds.files import Location
+from verimill.seeds.folders import Folders, loose
 from verimill.seeds.values import BadRow, text, unpacked
 
-_MAX_DEPTH = 3
-_MAX_SUBFOLDERS = 50  # a folder with more has one for each problem, and is not searched
-_MAX_FOLDERS = 200
-_IMAGE_FOLDER = re.compile(r"image|img|png|jpe?g|fig|pic|photo|table|chart|diagram|plot|(train|val|test)\d{4}", re.I)
 _SPLIT = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|id|idation|mini)?(?![a-z])")
 _SEPARATOR = re.compile(r"(?<=\.(?:png|jpg|gif|bmp|tif))\s*[;,|\n]\s*|(?<=\.(?:jpeg|webp|tiff))\s*[;,|\n]\s*", re.I)
 _BASE64 = re.compile(r"data:[^,]{0,100};base64,|(?=iVBORw0KGg|/9j/4|R0lGOD|UklGR.{6}XRUJQ)")
@@ -46,16 +41,12 @@ def references(value: Any) -> Iterator[str | bytes]:
 class ImageFinder:
     """Resolves the image names of one seed file."""
 
-    def __init__(self, file: Location, options: SeedOptions) -> None:
-        self._file, self._options = file, options
-        self._root = file.parent
-        if options.image_root:
-            self._root = Location.of(options.image_root)
-            if not self._root.store.isdir(self._root.path):
-                raise VerimillError(f"--image-root {options.image_root} is not a folder")
+    def __init__(self, file: Location, options: SeedOptions, folders: Folders) -> None:
+        self._file, self._options, self._known = file, options, folders
+        self._root = Location.of(options.image_root) if options.image_root else file.parent
         self._scheme = str(self._root).partition("://")[0]
         self._homes: dict[str | None, list[Location]] = {}  # for each split, where images have turned up
-        self._index = lru_cache(maxsize=2 * _MAX_FOLDERS)(_index)
+        self._folder_per_row = False
 
     def find(self, name: str, row_id: str | None, split: str | None) -> str:
         """The path or URI of the image that a row calls `name`: a path, a file name or a bare id."""
@@ -72,11 +63,15 @@ class ImageFinder:
             return str(self._root / name)
         if found := self._exact(self._root, name):
             return found
-        names = [f"{row_id}/{name}", name] if row_id else [name]
-        if _ABSOLUTE.match(name) or self._options.image_root:  # the folder has moved since the file was written
-            parts = name.split("/")
-            names = [*(() if _ABSOLUTE.match(name) else names), *("/".join(parts[at:]) for at in range(1, len(parts)))]
+        if _ABSOLUTE.match(name):
+            names = _tails(name)  # the folder has moved since the file was written
+        else:
+            split = name if _split_of(name) else split
+            names = [f"{row_id}/{name}"] if row_id else []
+            if not (names and self._folder_per_row):  # or it would find another row's image.png
+                names += [name, *(_tails(name) if self._options.image_root else ())]
         if found := self._search(names, self._folders, split, name):
+            self._folder_per_row |= found.endswith(f"/{row_id}/{name}")
             return found
         raise BadRow(f"the image {name} is not in or near {self._root}; name its folder with --image-root")
 
@@ -87,27 +82,14 @@ class ImageFinder:
     def beside(self) -> list[str]:
         """The images that belong to a file of one problem."""
         folder = self._file.parent
-        if same := self._index(folder).get(_loose(self._file.stem)):
-            return [str(folder / same[0])]
-        files = folder.listing()[1]
-        stems = {name: posixpath.splitext(name)[0] for name in files}
-        documents = [stems[name] for name in files if name.lower().endswith(".json")]
-        images = {name: stem for name, stem in stems.items() if is_image_name(name)}
-        if not set(documents).isdisjoint(images.values()):
-            return []  # the folder pairs images with problems by name, and this problem has none
-        return [
-            str(folder / name)
-            for name, stem in images.items()
-            # "diagram_point" beside "diagram" is a marked-up copy of it.
-            if re.sub(r"[_ -][A-Za-z]{2,}$", "/", stem).removesuffix("/") not in set(images.values()) - {stem}
-            and not re.search("solution|answer|explanation", stem, re.I)
-        ]
+        same = self._known.index(folder).get(loose(self._file.stem), [])[:1]
+        return [str(folder / name) for name in same or self._known.problem_images(folder)]
 
     def _search(
         self, names: list[str], folders: list[Location], split: str | None, shown: str, numbered: bool = True
     ) -> str | None:
         # train/1.png and test/1.png are different images, so a row never looks in another split's folder.
-        split = _split_of(shown) or _split_of(split or "") or self._split
+        split = _split_of(split or "") or self._split
         homes = self._homes.setdefault(split, [])
         for places in (homes, folders):
             if places is folders:
@@ -132,14 +114,14 @@ class ImageFinder:
         if folder.local:
             return path if os.path.isfile(path) else None  # noqa: PTH113 (twice as fast as Path)
         file = Location(folder.store, path)
-        return str(file) if file.name in self._index(file.parent).get(_loose(file.name), []) else None
+        return str(file) if file.name in self._known.index(file.parent).get(loose(file.name), []) else None
 
     def _inexact(self, folder: Location, name: str, numbered: bool) -> list[str]:
         """Matches in another case or Unicode form, without the suffix, or by the number that ends the name."""
         inner, base = posixpath.split(name)
         folder = Location(folder.store, posixpath.normpath(posixpath.join(folder.path, inner)))
-        index = self._index(folder)
-        found = index.get(_loose(base)) or (numbered and index.get(f"/{base.lstrip('0')}"))
+        index = self._known.index(folder)
+        found = index.get(loose(base)) or (numbered and index.get(f"/{base.lstrip('0')}"))
         return [str(folder / match) for match in found or []]
 
     def _relative(self, folder: Location) -> str:
@@ -147,53 +129,27 @@ class ImageFinder:
 
     @cached_property
     def _split(self) -> str | None:
-        return _split_of(self._file.name) or _split_of(self._root.name)
+        return _split_of(self._file.name) or (_split_of(self._root.name) if self._root.name.isalpha() else None)
 
     @cached_property
     def _folders(self) -> list[Location]:
-        found = _below([self._root])
-        if not self._options.image_root:
-            parent = self._root.parent
-            # Other folders beside the file's own may be other datasets.
-            beside = [parent / name for name in parent.listing()[0] if _IMAGE_FOLDER.match(name)]
-            found += [parent, *_below(beside), *([Location.of(".")] if self._root.local else [])]
-        return list(dict.fromkeys(found))
+        found = self._known.below([self._root])
+        if self._options.image_root:
+            return found
+        # Other folders beside the file's own may be other datasets.
+        beside = self._known.below(self._known.named_for_images(self._root.parent))
+        return list(dict.fromkeys([*found, self._root.parent, *beside, *[Location.of(".")] * self._root.local]))
 
     @cached_property
     def _image_folders(self) -> list[Location]:
         if self._options.image_root:
             return self._folders
-        named = [self._root / name for name in self._root.listing()[0] if _IMAGE_FOLDER.match(name)]
-        return [self._root, *_below(named)]
+        return [self._root, *self._known.below(self._known.named_for_images(self._root))]
 
 
-def _below(level: list[Location]) -> list[Location]:
-    found = list(level)
-    for _ in range(_MAX_DEPTH):
-        listings = ((folder, folder.listing()[0]) for folder in level)
-        level = [
-            folder / name
-            for folder, names in listings
-            for name in names
-            if len(names) <= _MAX_SUBFOLDERS or _IMAGE_FOLDER.match(name)
-        ][: max(0, _MAX_FOLDERS - len(found))]
-        found += level
-    return found
-
-
-def _index(folder: Location) -> dict[str, list[str]]:
-    """A folder's images by loose name, by stem, and by "/" and the number that ends the stem."""
-    index: dict[str, list[str]] = {}
-    for name in filter(is_image_name, folder.listing()[1]):
-        stem = posixpath.splitext(name)[0]
-        digits = stem[len(stem.rstrip("0123456789")) :]
-        for key in (_loose(name), _loose(stem), *([f"/{digits.lstrip('0')}"] if digits else [])):
-            index.setdefault(key, []).append(name)
-    return index
-
-
-def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def _tails(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[at:]) for at in range(1, len(parts))]
 
 
 def _split_of(name: str) -> str | None:

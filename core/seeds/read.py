@@ -5,12 +5,15 @@ import logging
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions, SeedRow
 from verimill.seeds.columns import Columns
 from verimill.seeds.files import Location, NoSeeds, Record, is_image_name, natural_order
+from verimill.seeds.folders import Folders
 from verimill.seeds.json_files import read_json
+from verimill.seeds.locate import ImageFinder
 from verimill.seeds.rows import RowReader
 from verimill.seeds.table_files import read_arrow, read_delimited, read_workbook
 from verimill.seeds.values import MAX_TEXT
@@ -26,7 +29,13 @@ _READERS: dict[str, _Reader] = {
 }
 _QUESTION_FILES = ("question.txt", "question.md", "problem.txt", "problem.md", "prompt.txt")
 _BOOKKEEPING = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
-_Folders = Callable[[], Iterable[tuple[Location, list[str]]]]
+_Walk = Callable[[], Iterable[tuple[Location, list[str]]]]
+
+
+class _Setup(NamedTuple):
+    options: SeedOptions
+    columns: Columns
+    folders: Folders
 
 
 def read_seeds(source: str, options: SeedOptions | None = None) -> Iterator[SeedRow]:
@@ -35,26 +44,28 @@ def read_seeds(source: str, options: SeedOptions | None = None) -> Iterator[Seed
     A row that cannot be used has `problem` set. A source that cannot be read at all raises VerimillError.
     """
     options = options or SeedOptions()
-    for row in _read_source(source, Columns(options.columns), options):
+    if options.image_root and not (root := Location.of(options.image_root)).store.isdir(root.path):
+        raise VerimillError(f"--image-root {options.image_root} is not a folder")
+    for row in _read_source(source, _Setup(options, Columns(options.columns), Folders())):
         if row.problem:
             row.problem = f"{posixpath.basename(row.source)}, {row.place}: {row.problem}"
         yield row
 
 
-def _read_source(source: str, columns: Columns, options: SeedOptions) -> Iterator[SeedRow]:
+def _read_source(source: str, setup: _Setup) -> Iterator[SeedRow]:
     try:
         where = Location.of(source)
         store = where.store
         if source.startswith(("http://", "https://")) or store.isfile(where.path):
-            rows = _read_file(where, where.stem, columns, options)
+            rows = _read_file(where, where.stem, setup)
         elif store.isdir(where.path):
-            if {"traces", "rl", "sft"} <= set(where.listing()[0]):
+            if {"traces", "rl", "sft"} <= set(where.subfolders()):
                 raise VerimillError(f"{where} is a run folder; name its table, such as {where / 'rl'}")
-            rows = _read_many(where, where.walk, columns, options)
+            rows = _read_many(where, where.walk, setup)
         elif glob.has_magic(where.path) and (paths := store.glob(where.path)):
             while glob.has_magic(where.path):
                 where = where.parent
-            rows = _read_many(where, lambda: _matches(where, paths), columns, options)
+            rows = _read_many(where, lambda: _matches(where, paths), setup)
         else:
             like_hub_name = source.count("/") == 1 and "." not in source and not glob.has_magic(source)
             hint = f"; for a Hugging Face dataset, write hf://datasets/{source}" if like_hub_name else ""
@@ -76,16 +87,16 @@ def _matches(root: Location, paths: list[str]) -> Iterator[tuple[Location, list[
             yield from (folder / name).walk()
 
 
-def _read_many(root: Location, folders: _Folders, columns: Columns, options: SeedOptions) -> Iterator[SeedRow]:
+def _read_many(root: Location, walk: _Walk, setup: _Setup) -> Iterator[SeedRow]:
     """The seeds of every file that has some. If none has, each image is a seed without a question."""
     faults: list[SeedRow] = []  # held back until some file proves that this is a seed source
     skipped, first_skipped, found = 0, None, False
-    for folder, names in folders():
+    for folder, names in walk():
         seeds, passed_over = 0, []
         for file in filter(_may_hold_seeds, (folder / name for name in names)):
             label = _label(root, file)
             try:
-                for row in _read_file(file, label, columns, options):
+                for row in _read_file(file, label, setup):
                     seeds, found = seeds + 1, True
                     yield row
             except NoSeeds as error:
@@ -104,13 +115,13 @@ def _read_many(root: Location, folders: _Folders, columns: Columns, options: See
         if skipped:
             _log.warning("Passed over %d file(s) without seeds. The first is %s", skipped, first_skipped)
         return
-    for folder, names in folders():
+    for folder, names in walk():
         for name in filter(is_image_name, names):
-            if first_skipped and options.columns.get("question") != "":
+            if first_skipped and setup.options.columns.get("question") != "":
                 # That file may well hold the questions, under names that we do not know.
                 raise VerimillError(f"{first_skipped}. To use only the folder's images, pass --map question=")
             found = True
-            yield _image_row(folder / name, _label(root, folder / name), options)
+            yield _image_row(folder / name, _label(root, folder / name), setup.options)
     if not found:
         raise VerimillError(first_skipped or f"{root} has no images and no {', '.join(_READERS)} files")
 
@@ -129,12 +140,14 @@ def _image_row(file: Location, label: str, options: SeedOptions) -> SeedRow:
     return SeedRow(str(file), "whole file", label, images=[str(file)], licence=options.licence)
 
 
-def _read_file(file: Location, label: str, columns: Columns, options: SeedOptions) -> Iterator[SeedRow]:
+def _read_file(file: Location, label: str, setup: _Setup) -> Iterator[SeedRow]:
     if is_image_name(file.name):
-        yield _image_row(file, label, options)
+        yield _image_row(file, label, setup.options)
         return
     try:
-        yield from RowReader(file, label, columns, options).rows(_reader(file)(file, columns))
+        finder = ImageFinder(file, setup.options, setup.folders)
+        reader = RowReader(file, label, setup.columns, finder, setup.options.licence)
+        yield from reader.rows(_reader(file)(file, setup.columns))
     except VerimillError as error:
         raise type(error)(f"{file}: {error}") from error
     except Exception as error:  # each format's library and each store's client has its own types

@@ -4,30 +4,30 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from verimill.schemas.errors import VerimillError
-from verimill.schemas.seeds import SeedOptions, SeedRow
+from verimill.schemas.seeds import SeedRow
 from verimill.seeds.columns import Columns, Layout, plain
 from verimill.seeds.files import Location, NoSeeds, Record
 from verimill.seeds.locate import ImageFinder, references
+from verimill.seeds.positions import first_number, option_answer
 from verimill.seeds.turns import Turn, has_placeholder, read_turns, strip_placeholders, unnest
 from verimill.seeds.values import BadRow, lift_options, read_answer, read_choices, text, unpacked
 
 MAX_IMAGES = 16
 _SAMPLE_ROWS = 200  # what holds for a whole file is decided from this many
 _MAX_LAYOUTS = 1000
+_TABLES = (".csv", ".tsv", ".xlsx", ".txt")
 _RELATIONS = ["entailment", "neutral", "contradiction"]
 
 
 class RowReader:
     """Reads one file. `label` starts the ids of rows that have none."""
 
-    def __init__(self, file: Location, label: str, columns: Columns, options: SeedOptions) -> None:
+    def __init__(self, file: Location, label: str, columns: Columns, finder: ImageFinder, licence: str | None) -> None:
         self._file, self._source, self._label = file, str(file), label
-        self._columns, self._options = columns, options
-        self._finder = ImageFinder(file, options)
+        self._columns, self._finder, self._licence = columns, finder, licence
         self._example: dict[str, Any] = {}  # the first value of each column
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._first_number: int | None = None  # 0 or 1, if answers are positions among the options
@@ -74,8 +74,8 @@ class RowReader:
                 faults.append(fault)
         if not laid_out:
             raise faults[0]
-        self._first_number = self._numbering(laid_out)
-        if not any(layout.images or record.alone for record, layout in laid_out):
+        self._first_number = first_number(laid_out, typed_by_hand=self._file.suffix in _TABLES)
+        if not any(layout.images for _, layout in laid_out):
             named = 0
             for record, layout in laid_out:
                 with suppress(BadRow):
@@ -91,45 +91,15 @@ class RowReader:
                 self._layouts[names] = layout
         return layout
 
-    def _numbering(self, laid_out: list[tuple[Record, Layout]]) -> int | None:
-        """Whether an answer of 2 is the option that reads "2", the second or the third. No one row can say."""
-        positions, texts, reaches_end, column = set(), 0, False, None
-        for record, layout in laid_out:
-            if layout.answer_form != "answer" or not layout.answer or not layout.choices:
-                continue
-            with suppress(BadRow):
-                choices, labels = read_choices([record.fields[name] for name in layout.choices])
-                answer = text(record.fields[layout.answer], "answer")
-                if not choices or not answer or answer in labels:
-                    continue
-                if (position := _position(answer)) is None or position > len(choices):
-                    texts += 1
-                    continue
-                positions.add(position)
-                reaches_end |= position == len(choices)
-                if answer not in choices:
-                    texts, column = texts - 1, layout.answer
-        if column is None or texts >= 0:
-            return None
-        if (0 in positions) != reaches_end:
-            return int(reaches_end)
-        if not reaches_end and self._file.suffix not in (".csv", ".tsv", ".xlsx", ".txt"):
-            return 0  # programs count from 0, whereas people who fill in a table may not
-        raise VerimillError(
-            f"the numbers in {column!r} seem to be positions of options, but from 0 or from 1? Pass "
-            f"--map answer_index={column} if the first option is 0, --map answer_number={column} if it is 1, "
-            f"or --map answer_text={column} if they are the answers themselves"
-        )
-
     def _read(self, record: Record, row: SeedRow) -> list[SeedRow]:
         """Fills in `row`, and adds one for each later turn of a conversation."""
         fields, layout = record.fields, self._layout(record)
         user_id = _user_id(record, layout)
         row.id = user_id or row.id
-        if record.part > 1 and not plain(layout.id or "").startswith("q"):
+        if record.part > 1 and layout.id not in record.own:
             row.id += f"-{record.part}"
         stated = fields[layout.licence] if layout.licence else None
-        row.licence = (text(stated, "licence") if isinstance(stated, str) else "") or self._options.licence
+        row.licence = (text(stated, "licence") if isinstance(stated, str) else "") or self._licence
         asked = fields[layout.question] if layout.question else None
         given = fields[layout.answer] if layout.answer and layout.question else None
         column = plain(layout.answer or "")
@@ -165,7 +135,7 @@ class RowReader:
                 found = other
         if not found and record.alone and not layout.images:
             found = list(self._finder.beside())
-        elif not found and self._named_images and user_id:
+        if not found and self._named_images and user_id:
             found = [self._finder.by_id(user_id, _split(record)) or user_id]
         if len(found) > MAX_IMAGES:
             raise BadRow(f"{len(found)} images, over the limit of {MAX_IMAGES}")
@@ -199,30 +169,7 @@ class RowReader:
             choices = listed
         row.question, row.choices = text(question, "question"), choices or None
         if choices and row.answer:
-            row.answer = self._option(row.answer, choices, labels, layout.answer_form)
-
-    def _option(self, answer: str, choices: list[str], labels: list[str], form: str) -> str:
-        """The letter, for an answer given by label or position; any other answer as typed."""
-        if answer in labels and form == "answer":
-            return LETTERS[labels.index(answer)]
-        first = {"answer": self._first_number, "answer_index": 0, "answer_number": 1}.get(form)
-        if (position := _position(answer)) is None:
-            return answer
-        if first is None:
-            if form == "answer" and position <= len(choices) and not any(answer in c for c in choices):
-                raise BadRow(
-                    f"the answer {answer} is none of the options; if it is a position, pass "
-                    "--map answer_index=COLUMN (from 0) or --map answer_number=COLUMN (from 1)"
-                )
-            return answer
-        if not 0 <= position - first < len(choices):
-            raise BadRow(f"the answer {answer} is no position among {len(choices)} options counted from {first}")
-        return LETTERS[position - first]
-
-
-def _position(answer: str) -> int | None:
-    digits = answer.removesuffix(".0")  # pandas widens a column of integers that has gaps
-    return int(digits) if len(digits) < 3 and digits.isascii() and digits.isdigit() else None
+            row.answer = option_answer(row.answer, choices, labels, layout.answer_form, self._first_number)
 
 
 def _user_id(record: Record, layout: Layout) -> str | None:

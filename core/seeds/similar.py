@@ -59,7 +59,7 @@ def near_duplicate(a: str, b: str) -> bool:
     # "Which bar is highest?" asks for a label, and "What is the highest bar's value?" for a number.
     if "which" in first.tokens + second.tokens and bool(_ASKS_WHICH.search(a)) != bool(_ASKS_WHICH.search(b)):
         return False
-    return not _roles_differ(first, second) and not _operands_swapped(first, second)
+    return not any(differ(first, second) for differ in (_spans_differ, _roles_differ, _numbers_moved, _swapped))
 
 
 @lru_cache(maxsize=4096)
@@ -71,7 +71,7 @@ def wording(question: str) -> Wording:
     dropped = _PUNCTUATION if _OPERATORS.intersection(typed) else _PUNCTUATION | {"(", ")"}
     folded = [token.casefold() for token in typed]
     fillers = max(FILLERS.values(), key=lambda words: len(words.intersection(folded)))
-    shouted = text.isupper()
+    shouted = question.isupper()
     tokens, terms = [], []
     for at, (raw, token) in enumerate(zip(typed, folded, strict=True)):
         if token in dropped:
@@ -126,16 +126,32 @@ def _roles_differ(first: Wording, second: Wording) -> bool:
         return found
 
     ours, theirs = governed(first.tokens), governed(second.tokens)
-    if any(len(ours[w]) == len(theirs[w]) and sorted(ours[w]) != sorted(theirs[w]) for w in ours.keys() & theirs):
-        return True
-    # "from 2010 to 2015" is a span, and "in 2010 and 2015" is two years.
-    return any(
-        {"from", "to"} <= one.keys() and "between" not in other.tokens and "to" not in other.tokens
-        for one, other in ((ours, second), (theirs, first))
-    )
+    return any(len(ours[w]) == len(theirs[w]) and sorted(ours[w]) != sorted(theirs[w]) for w in ours.keys() & theirs)
 
 
-def _operands_swapped(first: Wording, second: Wording) -> bool:
+def _spans_differ(first: Wording, second: Wording) -> bool:
+    """Whether one covers a span ("from 2010 to 2015") where the other takes just the two ends."""
+    spans = ["between" in tokens or ("from" in tokens and "to" in tokens) for tokens in (first.tokens, second.tokens)]
+    return spans[0] != spans[1] and not {_canonical("difference"), "ratio"}.intersection(first.terms)
+
+
+def _numbers_moved(first: Wording, second: Wording) -> bool:
+    """Whether the same words have other numbers, as in "Oslo in 2019, Bern in 2020" and the reverse."""
+
+    def owners(terms: tuple[str, ...]) -> set[tuple[str, str]]:
+        found, word = set(), ""
+        for term in terms:
+            if term.isalpha():
+                word = term
+            elif term[-1].isdigit():
+                found.add((word, term))
+        return found
+
+    ours, theirs = owners(first.terms), owners(second.terms)
+    return ours != theirs and {word for word, _ in ours} == {word for word, _ in theirs}
+
+
+def _swapped(first: Wording, second: Wording) -> bool:
     """Whether the same words have changed places around a third, as in "X eats Y", in any language.
 
     Moving a clause to the front or the back never reverses three words, so that is still a duplicate.

@@ -82,13 +82,13 @@ def _names(cells: list[Any] | str) -> list[str]:
 def _header(rows: list[_Row], columns: Columns) -> tuple[tuple[int, int], int]:
     """How much the likeliest header among these rows looks like one, and its position."""
     names = [list(filter(None, _names(cells))) for _, cells in rows]
-    # Single letters are as likely to be answers as names.
-    known = [columns.count_known(name for name in row if len(name) > 1 or not name.isascii()) for row in names]
+    # "A" is more often an answer than the name of a column.
+    known = [columns.count_known(name for name in row if name not in ("a", "A")) for row in names]
     if not any(known):
         widths = [len(row) for row in names]
         usual = max(filter(None, widths), key=lambda width: (widths.count(width), width), default=0)
         return (0, usual), next((at for at, width in enumerate(widths) if width >= usual), 0)
-    at = known.index(max(known))
+    at = max(range(len(rows)), key=lambda row: (known[row], len(names[row]) > 1))  # a title is one cell
     return (known[at], len(names[at])), at
 
 

@@ -33,16 +33,16 @@ def unnest(record: Record, columns: Columns) -> Iterator[Record]:
         if isinstance(value, dict):  # keyed by the question
             children = [{"question": k, **v} for k, v in value.items() if plural and isinstance(v, dict)]
         elif plural and isinstance(value[0], str):
-            answers = next((v for k, v in fields.items() if plain(k) == "answers"), None)
-            paired = isinstance(answers, list) and len(answers) == len(value)
-            children = [{"question": q, "answer": answers[i] if paired else None} for i, q in enumerate(value)]  # type: ignore[index]
+            answers = next((v for k, v in fields.items() if plain(k) == "answers" and isinstance(v, list)), [])
+            answers = answers if len(answers) == len(value) else [None] * len(value)
+            children = [{"question": q, "answer": a} for q, a in zip(value, answers, strict=True)]
         else:
             children = value if columns.asks(value[0]) and all(isinstance(v, dict) for v in value) else []
         shared = {k: v for k, v in fields.items() if k != name} if children else {}
         if children and not columns.asks(shared):
             for number, child in enumerate(children, 1):
                 place = f"{record.place}, question {number}"
-                yield record._replace(place=place, fields=shared | child, part=number)
+                yield record._replace(place=place, fields=shared | child, part=number, own=child)
             return
     yield record
 

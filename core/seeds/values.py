@@ -17,7 +17,9 @@ _QUOTED = re.compile(r"'((?:[^'\\]|\\.)*+)'|\"((?:[^\"\\]|\\.)*+)\"", re.S)
 _LABEL = r"(?:[(（]{0}[)）][.:]?|{0} ?[.):：．、])"
 _ANY_LABEL = re.compile(_LABEL.format("([A-Za-z])") + r"\s*")
 _HEADING = re.compile(r"(?:answer )?(?:options|choices)\s*:", re.I)
-_SAID = re.compile(r"(?:^|\n|\. )\W*(?:(?:so|therefore|thus),? )?(?:the )?(?:final )?answer(?: is:?|\**:\**) ", re.I)
+_SAID = re.compile(
+    r"(?:^|\n|\. )\W{0,8}(?:(?:so|therefore|thus),? )?(?:the )?(?:final )?answer(?: is:?|\**:\**) ", re.I
+)
 
 
 class BadRow(Exception):
@@ -141,14 +143,20 @@ def final_answer(worked: str) -> str | None:
     if "</answer>" in worked:
         worked = worked.rpartition("</answer>")[0].rpartition("<answer>")[2].strip()
         return final_answer(worked) or worked
-    if "\\boxed{" in worked:
-        rest, depth = worked.rpartition("\\boxed{")[2], 1
-        for brace in re.finditer(r"(?<!\\)[{}]", rest):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                return rest[: brace.start()].strip()
+    if boxes := worked.split("\\boxed{")[1:]:
+        results = set(map(_to_closing_brace, boxes))
+        return results.pop() if len(results) == 1 else None  # the last of several would be half an answer
     if "nswer" in worked and len(parts := _SAID.split(worked)) > 1 and "\n" not in parts[-1]:
         return parts[-1].strip(" *").removesuffix(".")
+    return None
+
+
+def _to_closing_brace(rest: str) -> str | None:
+    depth = 1
+    for brace in re.finditer(r"(?<!\\)[{}]", rest):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return rest[: brace.start()].strip()
     return None
 
 

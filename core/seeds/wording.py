@@ -37,7 +37,7 @@ PHRASES = {
     r"at most": "atmost",
     r"per ?cent(?:age)?|%": "percent",
     r"(?<=\w)n['’]t": " not",
-    r"(?:work|figure) out|in the year|in year": "",
+    r"(?:work|figure) out|in the year|in year|(?:across|among|of|for) all": "",
     r"add(?:ed)? (?:up|together)|in total|in all|sum total": "sum",
     r"(?:table|figure|chart|graph|diagram|image|picture) (?:above|below)": "",
     r"如图所示|如图|根据图表|根据图|图表中|图中|请问|计算|是多少|等于多少|是什么|多少|哪一个|哪个": "",
