@@ -8,11 +8,11 @@ from itertools import islice, zip_longest
 
 from verimill.evidence.program_facts import leaves
 from verimill.sandbox import ProgramError, Run, Session, Symbolic
-from verimill.sandbox.values import is_number
+from verimill.sandbox.values import is_number, size
 
 MAX_RUNS = 200
 _FAR = 10**6
-_NO_RESULT = (None, "", [], "unknown", "error", "none", "n/a", "invalid", "undefined")
+_NO_RESULT: tuple[object, ...] = (None, "", [], "unknown", "error", "none", "n/a", "invalid", "undefined")
 
 
 def landmarks(tree: ast.Module, values: Mapping[str, object]) -> list[object]:
@@ -27,7 +27,7 @@ def variations(value: object, marks: Sequence[object]) -> Iterator[object]:
     if isinstance(value, bool):
         yield not value
     elif is_number(value):
-        yield from (value + 1, (abs(value) + 1) * _FAR, 0, -(abs(value) + 1) * _FAR, value - 1, value * 2)
+        yield from (value + 1, (size(value) + 1) * _FAR, 0, -(size(value) + 1) * _FAR, value - 1, value * 2)
         yield from (Fraction(value) / 2, Fraction(value) * Fraction(11, 10))
         yield from (mark for mark in marks if is_number(mark))
     elif isinstance(value, Symbolic):
@@ -56,12 +56,12 @@ def perturbed_runs(
     turns = zip_longest(*(variations(values[name], marks) for name in names))
     changes = ((name, new) for turn in turns for name, new in zip(names, turn, strict=True) if new is not None)
     for name, new in islice(changes, MAX_RUNS):
+        if session.spent:
+            return
         changed = {**values, name: new}
         try:
             run = session.run(changed)
         except ProgramError:
-            if session.breaches > 1:  # one is forgiven: a far value can make a sound loop very long
-                return
             continue
         if (run.value.lower() if isinstance(run.value, str) else run.value) not in _NO_RESULT:
             yield changed, run
@@ -97,5 +97,5 @@ def returned_fact(
 
 def _echoes(result: object, value: object) -> bool:
     if is_number(result) and is_number(value):  # rounding a fact or dropping its sign is no derivation either
-        return abs(abs(result) - abs(value)) < 1 if result != value else True
+        return size(size(result) - size(value)) < 1 if result != value else True
     return result == value or (isinstance(result, str) and result == str(value))

@@ -7,7 +7,8 @@ from verimill.evidence.perturb import is_sensitive, landmarks, returned_fact
 from verimill.evidence.program_answers import gives_answer
 from verimill.evidence.program_assertions import check_assertions
 from verimill.evidence.program_facts import fact_values
-from verimill.evidence.program_literals import drop_restatements, guarded_fact, hidden_dependencies, mislabelled_fact
+from verimill.evidence.program_literals import hidden_dependencies
+from verimill.evidence.program_shortcuts import drop_restatements, guarded_fact, mislabelled_fact
 from verimill.sandbox import ProgramError, Session, run_program, to_text
 from verimill.sandbox.rewrite import parse_program
 from verimill.schemas.evidence import Check, Fact, Outcome, ProgramCheck

@@ -10,7 +10,7 @@ from verimill.evidence.program_answers import option_text, rounded_places
 from verimill.evidence.program_facts import TRUTH, fact_value, fact_values, read_value
 from verimill.sandbox import ProgramError, Session
 from verimill.sandbox.rewrite import parse_program
-from verimill.sandbox.values import is_number
+from verimill.sandbox.values import is_number, size
 from verimill.schemas.evidence import Check, Fact
 
 MAX_ASSERTIONS = 12
@@ -40,7 +40,7 @@ class _Assertion:
     def holds(self, answer: object, places: int | None = None) -> bool | None:
         """None if it cannot be told. With `places`, it may hold for any number that rounds to the answer."""
         with suppress(ProgramError), self.session:
-            if self.session.breaches:
+            if self.session.spent:
                 return None
             outcome = self.session.run({**self.values, _CLAIM: answer}).value
             if outcome is False and places is not None and is_number(answer):
@@ -89,7 +89,7 @@ def _rivals(reading: object, index: int, stated: str, choices: Sequence[str], fa
     elif isinstance(reading, bool):
         yield not reading
     elif is_number(reading):
-        step = max(abs(reading) / Fraction(20), 1 if isinstance(reading, int) else 0)
+        step = max(size(reading) / Fraction(20), 1 if isinstance(reading, int) else 0)
         yield from (reading + step, reading - step)
     elif isinstance(reading, list | tuple):
         yield type(reading)([item + 1 if is_number(item) else f"{item}x" for item in reading])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from verimill.sandbox import ProgramError, Symbolic
 from verimill.sandbox.notation import parse_math
@@ -10,7 +11,7 @@ from verimill.sandbox.values import Number, is_number
 from verimill.schemas.evidence import Fact
 
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-_ORNAMENT = re.compile(r"^(?:[~≈]|about|approx\.?|US|Rs\.?)\s*|[$€£¥₹%°º¢\"″′]|\\%|\\text\{[^}]*\}", re.IGNORECASE)
+_ORNAMENT = re.compile(r"^(?:[~≈]|about|approx\.?|US|Rs\.?)\s*|[$€£¥₹%°º¢\"″′]|\\%", re.IGNORECASE)
 # A word, or a letter that is a usual unit or scale. Other letters are unknowns, as in "3x".
 _UNIT = re.compile(
     r"(?<=[\dπ)}½¼¾])\s*(?!pi\b|theta|alpha|beta|sqrt|sin|cos|tan|log|ln|[a-cx-z]{2,3}\b)"
@@ -18,17 +19,22 @@ _UNIT = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def read_value(text: str, unit: str = "") -> Number | Symbolic | str:
     """A printed number without its unit, else an algebraic label, else the text itself (a time, a date, a name)."""
     text = text.strip()
     if re.fullmatch(r"\d+([-/.])\d+\1\d+|\d+[-–]\d+", text):  # a date or a range, not a sum to work out
         return text
-    bare = _ORNAMENT.sub("", text.removesuffix(unit) or text).strip()
+    bare = re.sub(r"\\(?:text|mathrm)\s*\{~?([^}]*)\}(?:\^\{([23])\})?", r" \1", text)
+    bare = _ORNAMENT.sub("", bare.removesuffix(unit) or bare).strip()
     if not re.search(r"\d\s*[ap]\.?m\.?$", bare, re.IGNORECASE):
         with suppress(ValueError):
             if len(bare) < 80 and is_number(number := parse_math(_UNIT.sub("", bare))):
                 return number
-        if not re.search(r"[^\W\d_]{3,}", re.sub(r"sqrt|frac|theta|alpha|beta|sin|cos|tan|log|cdot|circ", "", bare)):
+        if not re.search(
+            r"[^\W\d_]{3,}|\b(to|of|or|by|in)\b",
+            re.sub(r"sqrt|frac|theta|alpha|beta|sin|cos|tan|log|cdot|circ", "", bare),
+        ):
             with suppress(ValueError):
                 return parse_math(bare)
     return text
@@ -56,6 +62,8 @@ def fact_value(fact: Fact) -> object:
     parts = [part.strip() for part in re.split(separator, text) if part.strip()]
     if fact.kind == "point":
         return tuple(read_value(part, fact.unit) for part in parts)
+    if len({match[0].strip() for match in map(_UNIT.search, parts) if match}) > 1:
+        return parts  # "3 red; 4 blue": the words are no unit, and must not be lost
     return [
         tuple(_item(half, fact.unit) for half in part[1:-1].split(","))
         if re.fullmatch(r"\([^()]+,[^()]+\)", part)

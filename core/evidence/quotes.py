@@ -6,8 +6,9 @@ import unicodedata
 from collections.abc import Iterator
 from fractions import Fraction
 
+from verimill.evidence.program_constants import COEFFICIENTS, is_conversion, known_from
 from verimill.evidence.program_facts import fact_value, leaves, read_value
-from verimill.sandbox.values import Number, is_number
+from verimill.sandbox.values import Number, is_number, size
 from verimill.schemas.evidence import Fact, Finding, Outcome
 
 
@@ -29,41 +30,17 @@ _MULTIPLES = {
     "once": 1, "single": 1, "twice": 2, "double": 2, "doubling": 2, "pair": 2, "couple": 2, "both": 2, "两": 2,
     "thrice": 3, "triple": 3, "tripling": 3, "quadruple": 4, "week": 7, "decade": 10, "fortnight": 14, "century": 100,
 }  # fmt: skip
-_DIGITS = re.compile(r"(?:\d+(?:[.,]\d+)*|\.\d+)")
+_DIGITS = re.compile(r"(?:\d+(?:[.,]\d+)*|(?<![^\W\d])\.\d+)")
 _COMPOUND = re.compile(  # fractions, mixed numbers, roots, multiples of pi, powers, and thousands set off by spaces
     r"(?:\d+ )?\d+ ?/ ?\d+|\d* ?\\[dt]?frac\{[^{}]+\}\{[^{}]+\}|\d* ?[¼-¾⅐-⅞]|[\d.]* ?(?:√|\\?sqrt) ?[({]?[\d.]+[)}]?"
     r"|[\d.]* ?(?:π|\\pi)|(?:[\d.]+ ?[×x*] ?)?\d+\^\{?-?\d+\}?|\d{1,3}(?:\s\d{3})+\b|[\d.]+e[-+]?\d+"
 )
 
-# Conversions of time, angle, length, mass, volume and scale: numbers that are not taken for readings anywhere.
-CONVERSIONS = frozenset(
-    Fraction(text)
-    for text in """60 90 100 180 270 360 365 366 540 720 1000 1024 1440 1760 3600 5280 10000 86400 1e6 1e9 1e12
-    2.54 0.3048 1.609 1.60934 0.4536 2.205 273.15 9.8 9.81 3.14 3.142 3.1416 22/7""".split()  # noqa: SIM905
-)
-# As well known, but just as likely to be something counted or read.
-SMALL_CONSTANTS = frozenset(
-    Fraction(text)
-    for text in "0 1 2 3 4 6 7 10 12 16 24 30 32 36 52 1/2 1/3 2/3 1/4 3/4 4/3 1/10 1/100 1/1000 9/5 5/9".split()  # noqa: SIM905
-)
-_MEANINGS = {  # what a small constant's name or label must speak of
-    3: "f(ee|oo)t|triangle|quarter", 4: "quart|week|square|quadrilateral|gallon", 5: "nickel|pentagon|week",
-    6: "hexagon|cube|di[c]?e", 7: "week|day", 8: "octagon|byte|cup|pint", 10: "decade|dime|m(illi)?m|gravit|base|^g$",
-    12: "month|dozen|inch|hour|clock|year", 14: "fortnight|stone", 16: "ounce|oz|cup", 24: "hour|day",
-    25: "quarter", 28: "feb", 29: "feb|leap", 30: "month|day|clock|hour", 31: "month|day", 32: "fahrenheit|freez",
-    36: "inch|dice", 45: "isosceles|square|diagonal", 52: "week|card", 108: "pentagon", 120: "hexagon", 2000: "ton",
-}  # fmt: skip
-
 
 def equal_numbers(a: Number, b: Number) -> bool:
     if isinstance(a, float) or isinstance(b, float):
-        return max(abs(a), abs(b)) < 1e300 and math.isclose(a, b, rel_tol=1e-12)
+        return max(size(a), size(b)) < 1e300 and math.isclose(a, b, rel_tol=1e-12)
     return a == b
-
-
-def is_conversion(number: Number) -> bool:
-    near = (math.pi, math.tau, math.e, math.sqrt(2), math.sqrt(3))
-    return number in CONVERSIONS or (number < 7 and any(abs(number - known) < 1e-4 for known in near))
 
 
 def numbers_in(text: str) -> set[Number]:
@@ -149,7 +126,7 @@ def _gives(text: str, fact: Fact) -> bool:
     numbers, value = numbers_in(text), fact_value(fact)
     for item in leaves(value):
         if is_number(item):
-            if not any(equal_numbers(abs(item), number) for number in numbers):
+            if not any(equal_numbers(size(item), number) for number in numbers):
                 return False
         elif not _quoted(getattr(item, "text", str(item)), text):
             return False
@@ -180,17 +157,17 @@ def check_constants(facts: list[Fact]) -> list[Finding]:
     """One finding for each fact that claims to be a constant: passed only if we know it too."""
     return [
         Finding(fact=fact.name, outcome="passed")
-        if known_constant(fact)
+        if _well_known(fact)
         else Finding(fact=fact.name, outcome="not_applicable", detail=f"{fact.value} is not a well-known constant")
         for fact in facts
         if fact.source == "constant"
     ]
 
 
-def known_constant(fact: Fact) -> bool:
+def _well_known(fact: Fact) -> bool:
     value = fact_value(fact)
     if not is_number(value):
         return False
-    if value in _MEANINGS:
-        return bool(re.search(f"(?im){_MEANINGS[int(value)]}", f"{fact.name}\n{fact.label}\n{fact.unit}"))
-    return value in SMALL_CONSTANTS or is_conversion(value)
+    if isinstance(value, int) and 2 < value < 60:
+        return known_from(f"{fact.name} {fact.label} {fact.unit}", value)
+    return value in COEFFICIENTS or is_conversion(value) or known_from(f"{fact.name} {fact.label}", value)

@@ -12,6 +12,7 @@ import resource
 import signal
 import sys
 import time
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -57,13 +58,14 @@ def _closed_form(x: float) -> Any:
     """The sandbox computes roots and multiples of pi as floats. Algebra is better done on their exact forms."""
     if math.isinf(x):
         return sympy.oo if x > 0 else -sympy.oo
-    for plain, restore in (
+    forms: tuple[tuple[float, Callable[[Any], Any]], ...] = (
         (x, lambda r: r),
         (x / math.pi, lambda r: r * sympy.pi),
         (x * math.pi, lambda r: r / sympy.pi),
         (x / math.e, lambda r: r * sympy.E),
         (x * x, lambda r: sympy.sqrt(r) * (1 if x > 0 else -1)),
-    ):
+    )
+    for plain, restore in forms:
         near = Fraction(plain).limit_denominator(3600)
         if abs(near - plain) <= 1e-14 * abs(plain):
             return restore(sympy.Rational(near.numerator, near.denominator))

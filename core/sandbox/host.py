@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -36,7 +37,10 @@ class _AlgebraProcess:
                 self.close()
                 raise
             if not reply:
+                status = self.process.wait()
                 self.close()
+                if status in (-signal.SIGKILL, -signal.SIGTERM):  # not by its own limits, so no verdict
+                    raise OSError("the algebra process was killed; the machine may be out of memory")
             return reply
 
     def close(self) -> None:
@@ -53,6 +57,7 @@ class _AlgebraProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
+            start_new_session=True,  # Ctrl-C must not look like a program that failed
             # No keys, and a fixed hash seed, because the order of sympy's results can depend on it.
             env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONHASHSEED": "0"}
             | {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if name in os.environ},

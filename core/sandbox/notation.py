@@ -30,6 +30,7 @@ _SIGNS = str.maketrans(
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        (r"\s*([{}])\s*", r"\1"),
         (r"\\left|\\right|\^\{?\\circ\}?|\\[,!;]", ""),
         (r"\\cdot|\\times", "*"),
         (r"(\d)\s*(?=\\[dt]?frac\{\d+\}\{\d+\}$)", r"\1 "),
@@ -71,6 +72,8 @@ def _as_python(text: str) -> tuple[str, list[Fraction]]:
     """Python syntax with each product spelled out. A number is its index in the list, so it stays exact."""
     for pattern, replacement in _REWRITES:
         text = pattern.sub(_digits if replacement is None else replacement, text.strip())
+    if re.search(r"\\(?!sqrt|pi|sin|cos|tan|log|ln|theta|alpha|beta)[a-z]", text):
+        raise SyntaxError("a LaTeX command that is not arithmetic")
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
     text = re.sub(r"(?<![\d.])(\d+) +(\d+/\d+)", r"(\1+\2)", text)
     if re.search(r"\d\s+\d", text):
@@ -102,7 +105,7 @@ def _read(node: ast.expr, numbers: list[Fraction]) -> Any:
     match node:
         case ast.Constant(int(index)):
             return numbers[index]
-        case ast.Name(name):
+        case ast.Name(name) if name not in _FUNCTIONS:
             return math.pi if name == "pi" else ["Symbol", name]
         case ast.UnaryOp(sign, operand):
             factor = Fraction(-1 if isinstance(sign, ast.USub) else 1)

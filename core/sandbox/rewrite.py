@@ -53,6 +53,8 @@ def compile_program(tree: ast.Module, variables: Collection[str], library: Colle
             defaults.append(f"{name}={source}")
         elif name in vocabulary.NATIVE_MODULES:
             imports.append(f"import {name}\n")
+        elif name in ("x", "y", "z") and name not in rewriter.stored:  # the unknown of a label such as 3x+5
+            defaults.append(f"{name}=Expr(['Symbol', {name!r}])")
         elif name not in rewriter.stored:
             raise ProgramError(f"`{name}` is neither a fact nor available to programs")
     body = textwrap.indent(f"{''.join(imports)}{body}\nreturn answer", " ")
@@ -162,10 +164,13 @@ class _Rewriter(ast.NodeTransformer):
         if node.attr.startswith("_") or node.attr == "tree" or not isinstance(node.ctx, ast.Load):
             raise ProgramError(f"`.{node.attr}` is not available to programs")
         module = self.module_of(node.value)
-        if module is not None and (module in vocabulary.LIBRARY_MODULES or node.attr == "accumulate"):
+        if module is not None and (module in vocabulary.LIBRARY_MODULES or node.attr in vocabulary.REPLACED):
             return self.member(module, node.attr)
         if isinstance(node.value, ast.Name) and node.value.id == "str":
             return ast.parse(f"lambda text, *rest: text.{node.attr}(*rest)", mode="eval").body
+        if node.attr in ("get", "count", "index"):  # as in key=prices.get: Monty has no bound methods
+            call = ast.Call(ast.Attribute(self.visit(node.value), node.attr), [ast.Name(PREFIX)], [])
+            return ast.Lambda(ast.arguments([], [ast.arg(PREFIX)], None, [], [], None, []), call)
         if node.attr in vocabulary.SYMPY_ATTRIBUTES:
             return self.helper("attribute", self.visit(node.value), node.attr)
         return self.generic_visit(node)
@@ -175,7 +180,7 @@ class _Rewriter(ast.NodeTransformer):
         match node.func:
             case ast.Attribute(value, name) if name in _METHODS and self.module_of(value) is None:
                 call = self.helper("method", self.visit(value), name, *arguments)
-            case ast.Attribute(value, "start" | "end" as name):  # of a regular expression's match
+            case ast.Attribute(value, "get" | "count" | "index" | "start" | "end" | "center" as name):
                 call = ast.Call(ast.Attribute(self.visit(value), name), arguments, [])
             case ast.Name(name) if name in self.variables and self.lookup(name):  # a fact called `max`
                 self.helpers.update({name} & vocabulary.BUILTINS)
@@ -204,7 +209,7 @@ class _Rewriter(ast.NodeTransformer):
             name = alias.asname or alias.name
             if name == "*":
                 self.star = True
-            elif module in vocabulary.NATIVE_MODULES and alias.name != "accumulate":
+            elif module in vocabulary.NATIVE_MODULES and alias.name not in vocabulary.REPLACED:
                 kept.append(ast.ImportFrom(module, [alias], 0))
             elif node.module == "sympy.abc":
                 kept.append(ast.Assign([ast.Name(name)], self.helper("symbol", alias.name), lineno=0))

@@ -3,9 +3,11 @@
 import ast
 import atexit
 import json
+import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from pydantic_monty import Monty, MontySession, ResourceLimits
 
 RUN_SECONDS = 1.0
+SESSION_SECONDS = 20.0
 _LIMITS: "ResourceLimits" = {
     "max_feed_duration_secs": RUN_SECONDS,
     "max_memory": 64 << 20,
@@ -41,6 +44,7 @@ class _Sandbox:
     pool: "Monty"
     snapshot: bytes  # a session that has run the prelude: restoring it is cheaper than compiling it again
     library: frozenset[str]
+    owner: int  # the process that started the pool
 
 
 @cache
@@ -58,7 +62,7 @@ def _sandbox() -> _Sandbox:
     with _checkout(pool) as session:
         library = session.feed_run(prelude + "\nlist(LIBRARY)")
         session.feed_run("HOST.update(algebra=host_algebra, parse=host_parse)", external_lookup=_functions(Host()))
-        return _Sandbox(pool, session.dump(), frozenset(library))
+        return _Sandbox(pool, session.dump(), frozenset(library), os.getpid())
 
 
 def _checkout(pool: "Monty") -> "MontySession":
@@ -75,12 +79,20 @@ class Session:
     def __init__(self, program: str | ast.Module, variables: Collection[str]) -> None:
         with _starting:
             self._sandbox = _sandbox()
+        if self._sandbox.owner != os.getpid():  # Monty's threads do not survive a fork, so it would hang
+            raise RuntimeError("the sandbox was started before this process forked; use the 'spawn' start method")
         tree = parse_program(program) if isinstance(program, str) else program
         self._source, self._taken = compile_program(tree, variables, self._sandbox.library)
         self._host = Host()
         self._stack = ExitStack()
         self._monty: MontySession | None = None
-        self.breaches = 0  # runs that broke a limit; callers stop early, as each may have cost a second
+        self._breaches = 0
+        self._seconds = 0.0
+
+    @property
+    def spent(self) -> bool:
+        """Whether more runs would only waste time. One breach is forgiven: an odd value can make a sound loop long."""
+        return self._breaches > 1 or self._seconds > SESSION_SECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -102,15 +114,17 @@ class Session:
             self._monty = self._stack.enter_context(_checkout(self._sandbox.pool))
             self._monty.load_session(self._sandbox.snapshot)
             code = f"{self._source}\n{code}"
+        start = time.monotonic()
         try:
             reply = self._monty.feed_run(code, inputs={"request": request}, external_lookup=_functions(self._host))
         except MontyError as error:
             if isinstance(error, MontyCrashedError) or isinstance(error.exception(), TimeoutError | MemoryError):
-                self.breaches += 1
+                self._breaches += 1
                 self._release()
                 raise ProgramError("the program took too much time or memory") from error
             raise ProgramError(str(error)[:300]) from error
         finally:
+            self._seconds += time.monotonic() - start
             if self._host.fault:
                 raise self._host.fault
         tree, gaps = read_message(reply)

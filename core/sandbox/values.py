@@ -31,10 +31,15 @@ def is_number(value: object) -> TypeGuard[Number]:
     return isinstance(value, int | Fraction | float) and not isinstance(value, bool)
 
 
+def size(number: Number) -> Number:
+    """abs(), in a form that keeps its type."""
+    return -number if number < 0 else number
+
+
 def round_half_up(value: Number, places: int) -> Fraction:
     scale = Fraction(10) ** places
-    size = math.floor(abs(Fraction(value)) * scale + Fraction(1, 2)) / scale
-    return size if value >= 0 else -size
+    rounded = math.floor(abs(Fraction(value)) * scale + Fraction(1, 2)) / scale
+    return rounded if value >= 0 else -rounded
 
 
 def encode(value: object) -> Any:

@@ -13,8 +13,9 @@ BUILTINS = _words("""
 """)
 # Monty's own modules. None of them reaches a file, the network, the time or chance.
 NATIVE_MODULES = _words("bisect collections copy datetime functools itertools json re typing")
+REPLACED = _words("accumulate timedelta")  # of those modules, but the library has versions that take fractions
 # These all lead to the one table in guest/library.py.
-LIBRARY_MODULES = _words("decimal fractions math numpy operator statistics sympy")
+LIBRARY_MODULES = _words("decimal fractions heapq math numpy operator statistics sympy")
 USUAL_IMPORTS = {"sp": "sympy", "np": "numpy"} | {name: name for name in NATIVE_MODULES | LIBRARY_MODULES}
 SYNONYMS = {
     "Rational": "Fraction", "Decimal": "Fraction", "Integer": "Fraction", "Float": "Fraction",

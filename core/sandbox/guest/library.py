@@ -1,5 +1,7 @@
 """What a program may call. One table serves math, sympy, fractions, decimal and statistics."""
 
+import bisect
+import datetime
 import itertools
 import math
 import statistics
@@ -123,6 +125,12 @@ def clock(time: Any) -> str:
     return f"{(hour - 1) % 12 + 1}:{minute:02d} {'AM' if hour < 12 else 'PM'}"
 
 
+def duration(days: Any = 0, seconds: Any = 0, **more: Any) -> Any:
+    lengths = {"minutes": 60, "hours": 3600, "weeks": 604_800}
+    total = fold(add, [mul(count, lengths[unit]) for unit, count in more.items()], add(mul(days, 86_400), seconds))
+    return datetime.timedelta(seconds=rounded(total))
+
+
 def logarithm(x: Any, base: Any = math.e) -> float:
     return math.log(x) / math.log(base)
 
@@ -135,8 +143,8 @@ LIBRARY: dict[str, Any] = {
     "sum": lambda items, start=0: fold(add, items, start),
     "prod": lambda items, start=1: fold(mul, items, start),
     "accumulate": lambda items, func=add, initial=None: itertools.accumulate(items, func, initial=initial),
-    "round": rounded, "float": number, "int": whole, "str": text, "isinstance": instance_of, "next": first, "pow": power,
-    "divmod": lambda a, b: (floordiv(a, b), mod(a, b)),
+    "round": rounded, "float": number, "int": whole, "str": text, "isinstance": instance_of, "next": first,
+    "pow": power, "divmod": lambda a, b: (floordiv(a, b), mod(a, b)),
     "print": lambda *_, **__: None,
     "Fraction": quotient, "ROUND_HALF_UP": "ROUND_HALF_UP", "ROUND_DOWN": "ROUND_DOWN",
     "mean": mean, "median": median, "mode": statistics.mode, "multimode": statistics.multimode,
@@ -163,8 +171,12 @@ LIBRARY: dict[str, Any] = {
     "nsimplify": lambda x, *_, **__: parse(x),
     "I": Expr(["I"]), "Reals": Expr(["Reals"]), "Half": fraction(1, 2),
     "itemgetter": lambda key: lambda item: item[key],
+    "heappush": lambda heap, item: bisect.insort(heap, item), "heappop": lambda heap: heap.pop(0),
+    "heapify": lambda heap: heap.sort(),
+    "nlargest": lambda n, items, key=None: sorted(items, key=key, reverse=True)[:n],
+    "nsmallest": lambda n, items, key=None: sorted(items, key=key)[:n],
     "add": add, "mul": mul,
-    "minutes": minutes, "clock": clock,
+    "minutes": minutes, "clock": clock, "timedelta": duration,
 }  # fmt: skip
 
 NUMBER_ATTRIBUTES: dict[str, Any] = {

@@ -121,7 +121,7 @@ def ask(head: str, *arguments: Any, **options: Any) -> Any:
     return load(json.loads(HOST["algebra"](json.dumps(request))))
 
 
-def number(value: Any) -> Any:
+def number(value: Any = 0) -> Any:
     """Stands in for float(), and keeps the value exact."""
     if isinstance(value, str) and value.strip().lower().lstrip("+-") in ("inf", "infinity"):
         return float(value)
