@@ -52,11 +52,16 @@ def unprinted(words: Tokens, page: Page, figure: Figure) -> set[str]:
 
 
 def _doubt(rest: Tokens, series: list[str], page: Page, figure: Figure) -> str:
+    if figure.hidden_series and not series:
+        return "the figure has a series that could not be read"
     if not rest:
         return ""
     strange = unprinted(rest, page, figure) - set(tokens(" ".join(series)))
     if odd := {word for word in strange if word[0].isdigit()} | strange & (QUALIFIERS | DERIVED | STRUCTURE):
         return f'the figure does not say "{min(odd)}" of this value'
+    phrase = len(rest) > 1 and any(names.spans(tokens(caption), rest) for caption in captions(page, figure))
+    if set(rest) & QUALIFIERS and not phrase:
+        return f'"{min(set(rest) & QUALIFIERS)}" may make this another label'
     if names.mentions(rest, figure.labels + figure.series):
         return "the fact names more than one thing"
     for text in page.canvas.texts:

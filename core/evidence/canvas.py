@@ -11,7 +11,7 @@ from PIL import Image
 
 from verimill.evidence.ocr import Word
 from verimill.evidence.pixels import Array, Colour, Rect, apart, components, difference, morph
-from verimill.evidence.text import GUESSED, Text, phrases
+from verimill.evidence.text import GUESSED, Text, phrases, same_line
 from verimill.schemas.evidence import Box
 
 MAX_SIDE = 1600  # larger images are analysed at this size
@@ -28,6 +28,20 @@ class Canvas:
         self.words = [text for word in words[:MAX_WORDS] for text in _cleaned(word, scale)]
         self.crowded = len(words) > MAX_WORDS
         self.text_size = median([word.size for word in self.words if not word.angle] or [10.0])
+        # OCR reads a letter into a marker, a slice or a stretch of line now and then, though never surely.
+        self.words = [
+            word
+            for word in self.words
+            if word.confidence > 0.9
+            or (word.size < 2.5 * self.text_size and not re.fullmatch(r"[^\W\d][^\W\da-z]?['.]?", word.text))
+        ]
+        # A dash with nothing after it is a tick mark.
+        self.words = [word for word in self.words if word.text.strip("-–—_") or self._goes_on(word)]
+
+    def _goes_on(self, word: Text) -> bool:
+        return any(
+            0 < other.rect.left - word.rect.x < 1.2 * other.size and same_line(word, other) for other in self.words
+        )
 
     def box(self, rect: Rect) -> Box:
         sides = (self.rect.width, self.rect.height) * 2
@@ -36,7 +50,11 @@ class Canvas:
 
     @cached_property
     def texts(self) -> list[Text]:
-        return phrases(self.words, lambda a, b: self.ruled(a.rect, b.rect))
+        return phrases(self.words, self._parted)
+
+    def _parted(self, a: Text, b: Text) -> bool:
+        """A gridline may pass through a space, but a table's rule has more room around it."""
+        return a.rect.gap_x(b.rect) > 0.55 * max(a.size, b.size, self.text_size) and self.ruled(a.rect, b.rect)
 
     def ruled(self, a: Rect, b: Rect, flip: bool = False) -> bool:
         """Whether a rule or an edge passes between a and, to its right (or below, if flipped), b."""
@@ -98,7 +116,7 @@ class Canvas:
 
     @cached_property
     def ink(self) -> Array:
-        return np.asarray(np.minimum.reduce([difference(self.pixels, c) for c in self.backgrounds]) > 14)
+        return np.asarray(np.minimum.reduce([difference(self.pixels, c) for c in self.backgrounds]) > 10)
 
     @cached_property
     def fills(self) -> dict[Colour, Array]:
@@ -132,11 +150,15 @@ class Canvas:
 def _cleaned(word: Word, scale: float) -> Iterator[Text]:
     """Drops icons, markers and bullets that OCR took for characters."""
     text = word.text.strip("•·●■□▪◆▲○|")
+    text = re.sub(r"(?<=\d)-$|(?<=\.\d)\.$", "", re.sub(r"^0(?=[a-z]{3})", "O", text))
+    text = re.sub(r"^[sS](?=\d{3}$|\d+[.,]\d)", "$", text) if word.confidence < 0.95 else text
     rect = Rect(*(edge * scale for edge in word.box))
     confidence = word.confidence
     if re.fullmatch(r"[$€£]?[Oo](%|t|kg)?", text) and confidence < 0.9 and rect.height > 1.15 * rect.width / len(text):
         text, confidence = re.sub("[Oo]", "0", text, count=1), min(confidence, GUESSED)
     icon = len(text) <= 2 and confidence < 0.9 and re.search(r"[^\x00-ɏ–−€]|\)$", text)
     if text and confidence >= 0.5 and not icon and rect.width > 0 and rect.height > 0:
+        if not word.angle and re.fullmatch(r"[acemnorsuvwxz]{2,}[.,]?|[acegmnopqrsuvwxyz]{3,}", text):
+            rect = rect._replace(top=rect.top - 0.3 * rect.height)  # as if it had a tall letter like the rest
         slanted = min(rect.width, rect.height, 1.6 * max(rect.width, rect.height) / len(text))
         yield Text(text, rect, confidence, slanted if word.angle else rect.height, word.angle)

@@ -59,12 +59,23 @@ def _measured(claim: Numeral, unit: str, interval: Interval, figure: Figure) -> 
     if not interval.holds(value, slack=interval.error + coarse / 2):
         rescaled = any(interval.holds(value * 10.0**p, interval.error) for p in (-9, -6, -3, 3, 6, 9))
         return None if rescaled and value and abs(interval.centre) > 3 * interval.error else False
+    return (interval.holds(value) and _is_told_apart(value, fine, interval, figure)) or None
+
+
+def _is_told_apart(value: float, fine: float, interval: Interval, figure: Figure) -> bool:
+    """Whether the values one step to either side of the claim lie well outside the interval.
+
+    The step is that of the claim's last digit. It is larger only if all the figure's marks fall on its
+    multiples, too many of them to do so by chance: then 1400 need be told only from 1300 and 1500.
+    """
+    printed = [reading.number.step for reading in figure.readings if reading.number]
     marks = [reading.interval for reading in figure.readings if reading.interval]
-    # At a step that the figure's other marks do not keep to, a claim is a rounding and its neighbours are nearer.
-    for step in sorted({fine, coarse}):
-        on_steps = all(mark.holds(round(mark.centre / step) * step, mark.error / 2) for mark in marks)
-        alone = not interval.holds(value - step, step / 4) and not interval.holds(value + step, step / 4)
-        if interval.holds(value) and alone and step <= interval.tick_step:
-            if 2 * interval.error < interval.tick_step / 10 and (on_steps or step == fine):
-                return True
-    return None
+    for step in (fine * factor * 10**power for power in range(13) for factor in (1, 5)):
+        if step > min([interval.tick_step * 2, *printed]) or abs(value / step - round(value / step)) > 1e-6:
+            return False
+        chance = math.prod(min(1.0, 2.5 * mark.error / step) for mark in marks)
+        on_steps = all(mark.holds(round(mark.centre / step) * step, mark.error / 4) for mark in marks)
+        alone = not any(interval.holds(value + sign * step, step / 4) for sign in (-1, 1))
+        if alone and 4 * interval.error < interval.tick_step and (step == fine or (on_steps and chance < 0.01)):
+            return True
+    return False

@@ -84,13 +84,17 @@ def find(words: Tokens, names: Sequence[str]) -> tuple[list[str], Tokens]:
     for same in (equal, _misread):
         if found := [name for name in names if same(words, tokens(name))]:
             return found, ()
-    if inside := mentions(words, names):
-        return list(inside), without(words, inside.values())
-    # A model shortens a long label: "18-24" for "18-24 years".
+    # A model shortens a long label ("18-24" for "18-24 years"), or adds to one ("Sales in 2019").
     found = [name for name in names if spans(tokens(name), words)]
+    if inside := mentions(words, names):
+        return [*inside, *found], without(words, inside.values())
     dropped = {word for name in found for word in tokens(name)} - set(words)
     if len(found) == 1 and not dropped & QUALIFIERS and len("".join(words)) > 2:
-        return found, ()
+        # "Oranges" is not short for "Blood oranges", least of all if OCR made "Oranqes" of another label.
+        start = spans(tokens(found[0]), words)[0].start == 0 or len(words) > 1 or words[0][0].isdigit()
+        rivals = [name for name in names if Levenshtein.distance(_squashed(tokens(name)), _squashed(words)) < 2]
+        if start and set(rivals) <= set(found):
+            return found, ()
     return [], words
 
 

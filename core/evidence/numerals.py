@@ -4,7 +4,18 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-SCALES = {"thousand": 3, "k": 3, "million": 6, "mn": 6, "mil": 6, "billion": 9, "bn": 9, "trillion": 12, "tn": 12}
+SCALES = {
+    "thousand": 3,
+    "k": 3,
+    "million": 6,
+    "mn": 6,
+    "mil": 6,
+    "mill": 6,
+    "billion": 9,
+    "bn": 9,
+    "trillion": 12,
+    "tn": 12,
+}
 _NUMERAL = re.compile(
     r"""(?P<sign>[-+]?)\s?(?P<before>(?:[A-Z]{1,2})?[$€£¥₹]|USD|EUR|GBP)?\s?(?P<inner_sign>-?)
     (?: (?P<grouped>[1-9]\d{0,2}(?:(?:,\s?|\s)\d{3}){1,6}(?:\.\d{1,9})?)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from statistics import median
 from typing import Any
 
 import cv2
@@ -19,13 +20,13 @@ import onnxruntime
 from PIL import Image
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
-from verimill.evidence.pixels import Array, difference, runs
+from verimill.evidence.pixels import Array, Rect, components, difference, morph, runs
 
 Found = tuple[str, tuple[int, int, int, int], float, int]  # text, box, confidence, angle
 
-DETECTION_PIXELS = 900_000  # small images are enlarged towards this, and large ones reduced to it
+DETECTION_PIXELS = 650_000  # small images are enlarged towards this, and large ones reduced to it
 MAX_SIDE = 3000
-MAX_LINES = 600
+MAX_LINES, MAX_OVERLOOKED = 600, 40
 LINE_HEIGHT, STRIDE = 48, 8  # the recogniser's input height, and its pixels per output step
 _loading = threading.Lock()
 
@@ -64,6 +65,7 @@ def read_lines(image: Image.Image) -> list[Found]:
         image = image.resize((math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
     pixels = np.ascontiguousarray(np.asarray(image)[:, :, ::-1])
     found = [word for corners in _detect(pixels) for word in _read(pixels, corners)]
+    found += _overlooked(pixels, found)
     return [
         (text, (round(a * shrink), round(b * shrink), round(c * shrink), round(d * shrink)), sure, angle)
         for text, (a, b, c, d), sure, angle in found
@@ -119,8 +121,7 @@ def _read(pixels: Array, corners: Array) -> list[Found]:
     angle = (math.degrees(math.atan2(-along[1], along[0])) + 80) % 180 - 80
     level: list[Found] = []
     if abs(angle) < 12 or length < 2.2 * height:
-        for start, end in _between_rules(pixels, left, top, right, bottom):
-            level += _words(pixels[top:bottom, start:end], start, top)
+        level = list(_words(pixels[top:bottom, left:right], left, top))
         sure = bool(level) and min(word[2] for word in level) > 0.9
         # A short box says little about its text's direction: a lone digit is taller than it is wide.
         if abs(angle) < 12 or length < 1.3 * height or (sure and (angle > 75 or length < 1.5 * height)):
@@ -142,41 +143,82 @@ def _read(pixels: Array, corners: Array) -> list[Found]:
     return level
 
 
-def _between_rules(pixels: Array, left: int, top: int, right: int, bottom: int) -> Iterator[tuple[int, int]]:
-    """The stretches of a line between the vertical rules that cross it."""
-    strip = pixels[max(0, top - 2) : bottom + 2, left:right]
-    ruled = (difference(strip, np.median(strip, axis=(0, 1))) > 40).mean(0) > 0.95
-    cuts = [(a, b) for a, b in runs(ruled) if b - a <= 4 and a > 0 and b < right - left]
-    edges = [0, *itertools.chain.from_iterable(cuts), right - left]
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
-        if end - start > 0.35 * (bottom - top):
-            yield left + start, left + end
+def _overlooked(pixels: Array, found: list[Found]) -> list[Found]:
+    """The detector passes over short, isolated text at random. Marks of a letter's size that it left are read too."""
+    size = median([box[3] - box[1] for _, box, _, angle in found if not angle] or [12])
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    kernel = np.ones((int(size / 4) * 2 + 3,) * 2, np.uint8)
+    known = np.zeros(grey.shape, bool)
+    for text, (left, top, right, bottom), confidence, _ in found:
+        if confidence > 0.5 or len(text) > 2:  # what touches a word is the rest of it, and no word of its own
+            known[Rect(left - size / 2, top - 1, right + size / 2, bottom + 1).slices] = True
+    words: list[Found] = []
+    for strokes in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT):  # dark on light, then light on dark
+        ink = cv2.morphologyEx(grey, strokes, kernel) > 70
+        letters = np.zeros_like(ink)
+        for rect, area in components(ink, 6):
+            upright = max(5, 0.5 * size) <= rect.height <= 1.7 * size and 3 <= rect.width <= 3 * size
+            if upright and area < 0.75 * rect.area and not known[rect.slices].any():
+                letters[rect.slices] = True
+        reach, margin = int(0.65 * size), int(0.45 * size)
+        for rect, _ in components(morph(letters, cv2.MORPH_DILATE, 2 * reach + 1, 1))[:MAX_OVERLOOKED]:
+            line = rect._replace(top=max(0, rect.top - margin), bottom=rect.bottom + margin)
+            for word in _words(pixels[line.slices], int(line.left), int(line.top)):
+                text, box, confidence, _ = word
+                ring = len(text) == 1 and box[2] - box[0] > 0.85 * (box[3] - box[1])  # a marker or an icon
+                if confidence > 0.9 and text[-1].isascii() and not ring and not known[Rect(*box).slices].any():
+                    known[Rect(*box).slices] = True
+                    words += [word] * (len(text) > 2 or any(map(str.isdigit, text)))
+    return words
 
 
 def _words(line: Array, left: int, top: int) -> Iterator[Found]:
-    """Splits a level line at its spaces and wide gaps, and fits each box to its ink."""
+    """Splits a level line at its spaces, wide gaps and table rules, and fits each box to its ink."""
     height = line.shape[0]
-    contrast = difference(line, np.median(line, axis=(0, 1)))
-    ink = contrast > 0.4 * contrast.max()
-    across, down = ink.mean(1), ink.mean(0)
-    ink[across > 0.9] = False  # rules, and the edges of bars
-    ink[:, (down > 0.9) | ((down > 0.75) & (ink[0] | ink[-1]))] = False
-    gaps = [(a + b) / 2 for a, b in runs(~ink.any(0)) if b - a > 0.5 * height]
+    background = np.median(line, axis=(0, 1))
+    contrast = difference(line, background)
+    ruled = (contrast > 30).mean(0)
+    rules = (ruled > 0.9) | ((ruled > 0.75) & ((contrast[0] > 30) | (contrast[-1] > 30)))
+    ink = contrast > 0.4 * contrast[:, ~rules].max(initial=0)
+    ink[ink.mean(1) > 0.9] = False  # rules, and the edges of bars
+    ink[:, rules] = False
+    blanks = runs(~ink.any(0))
+    gaps = [(a, b) for a, b in blanks if b - a > (0.36 if rules[a:b].any() else 0.55) * height]
+    line = line.copy()
+    for a, b in gaps:
+        line[:, a:b][:, rules[a:b]] = background  # or the rule is read as a 1
     words: list[list[_Letter]] = [[]]
     for letter in _recognise(line):
-        if letter.text == " " or (words[-1] and any(words[-1][-1].x < gap < letter.x for gap in gaps)):
+        if letter.text == " " or (
+            words[-1]
+            and any(words[-1][-1].x < (a + b) / 2 < letter.x for a, b in gaps)
+            and not {letter.text, words[-1][-1].text} & {".", ",", ":"}
+        ):
             words.append([])
         if letter.text != " ":
             words[-1].append(letter)
     words = [word for word in words if word]
     limits = [0.0, *((a[-1].x + b[0].x) / 2 for a, b in itertools.pairwise(words)), line.shape[1]]
+    # A plotted line or a marker that runs into the box is no part of any word.
+    shapes = [
+        shape
+        for shape, _ in components(ink)
+        if shape.width < 1.2 * height or (shape.top > 0 < shape.left and shape.bottom < height)
+        if shape.height < height
+    ]
     for word, (low, high) in zip(words, itertools.pairwise(limits), strict=False):
-        start, end = round(max(low, word[0].x - 0.45 * height)), round(min(high, word[-1].x + 0.5 * height))
-        patch = ink[:, start:end]
-        if patch.any():
-            above, below = max(runs(patch.any(1)), key=lambda run: run[1] - run[0])
-            columns = np.flatnonzero(patch[above:below].any(0)) + left + start
-            if below - above < 0.3 * height:  # a dash or a dot stands on its line like any other word
-                above, below = round(0.2 * height), round(0.8 * height)
-            box = (int(columns[0]), top + above, int(columns[-1]) + 1, top + below)
-            yield "".join(letter.text for letter in word), box, _confidence(word), 0
+        first, last = word[0].x, word[-1].x
+        rect = Rect(max(low, first - 0.3 * height), 0.2 * height, min(high, last + 0.3 * height), 0.8 * height)
+        own = [
+            shape
+            for shape in shapes
+            if shape.gap_y(rect) < 0 and first - 0.15 * height < shape.right and shape.left < last + 0.2 * height
+        ]
+        if own and (inked := Rect.around(own)).width > 0.6 * (last - first):
+            rect = rect._replace(
+                left=max(inked.left, low, first - 0.5 * height), right=min(inked.right, high, last + 0.55 * height)
+            )
+            if inked.height > 0.3 * height:  # a dash or a dot stands on its line like any other word
+                rect = rect._replace(top=inked.top, bottom=inked.bottom)
+        a, b, c, d = map(round, rect)
+        yield "".join(letter.text for letter in word), (left + a, top + b, left + c, top + d), _confidence(word), 0

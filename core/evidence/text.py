@@ -1,8 +1,9 @@
 """Words gathered into phrases and wrapped blocks."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from verimill.evidence.numerals import Numeral, numeral
@@ -64,8 +65,12 @@ class Text:
     def _split_word(self, cuts: Sequence[float]) -> list["Text"]:
         rect = self.rect
         for cut in cuts:
-            if rect.left + 0.6 * self.size < cut < rect.right - 0.6 * self.size and len(self.text) > 1:
+            if rect.left + 0.45 * self.size < cut < rect.right - 0.45 * self.size and len(self.text) > 1:
                 at = min(len(self.text) - 1, max(1, round(len(self.text) * (cut - rect.left) / rect.width)))
+                capitals = [
+                    found.end() for found in re.finditer(r"[a-z](?=[A-Z])", self.text) if abs(found.end() - at) < 3
+                ]
+                at = capitals[0] if capitals else at
                 first = Text(self.text[:at], rect._replace(right=cut), min(self.confidence, GUESSED), self.size)
                 rest = Text(self.text[at:], rect._replace(left=cut), first.confidence, self.size)
                 return [first, *rest._split_word(cuts)]
@@ -96,22 +101,40 @@ def rows(texts: Iterable[Text]) -> list[list[Text]]:
     return [sorted(row, key=lambda text: text.rect.left) for row in found]
 
 
-def phrases(words: Iterable[Text], parted: Callable[[Text, Text], bool]) -> list[Text]:
+def phrases(words: Iterable[Text], parted: Callable[[Text, Text], bool], space: float = 0.95) -> list[Text]:
     """Joins the words of a line that are a space apart, unless they are `parted` or two numbers."""
 
     def follows(a: Text, b: Text) -> bool:
         gap, size = b.rect.left - a.rect.right, max(a.size, b.size)
-        if not (-0.5 * size < gap < 0.95 * size + 1 and same_line(a, b)) or a.angle or b.angle:
+        if (
+            not (-0.5 * size < gap < (1.6 if a.text.endswith(":") else space) * size + 1 and same_line(a, b))
+            or a.angle
+            or b.angle
+        ):
             return False
         if a.number and b.number and not (a.number.is_year or a.text.endswith(",")):
             thousands = re.fullmatch(r"\D?\d{1,3}", a.text) and re.match(r"\d{3}(?!\d)", b.text)
-            if not thousands or gap > 0.75 * size:
+            if not (thousands or (a.text == "1" and gap < 0.6 * size and b.text.endswith("%"))):
                 return False
         elif a.number and b.number and b.number.is_year:
             return False
         return not parted(a, b)
 
-    return [Text.joined(chain) for chain in chains(sorted(words, key=lambda word: word.rect.left), follows)]
+    ordered = sorted(words, key=lambda word: word.rect.left)
+    return [Text.joined(chain) for chain in chains(_with_fragments_doubted(ordered), follows)]
+
+
+def _with_fragments_doubted(words: list[Text]) -> list[Text]:
+    """Where a line hides the point of 21.2%, OCR is sure of "21" and of "2%"."""
+    numbers = [word for word in words if re.fullmatch(r"\D?\d+%?|[.,]\d+%?", word.text)]
+    doubted = {
+        word
+        for line in rows(numbers)
+        for a, b in itertools.pairwise(line)
+        if a.rect.gap_x(b.rect) < 0.9 * a.size and len(b.text.strip(".%")) < 3 and a.text[-1] != "%"
+        for word in (a, b)
+    }
+    return [replace(word, confidence=min(word.confidence, GUESSED)) if word in doubted else word for word in words]
 
 
 def wrapped(lines: Iterable[Text], spacing: float = 0.85) -> list[list[Text]]:

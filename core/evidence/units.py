@@ -4,7 +4,7 @@ import re
 
 # Within a dimension, each line is one unit under its names.
 _DIMENSIONS = {
-    "scale": "thousand k; million mn mil; billion bn; trillion tn",
+    "scale": "thousand k; million mn mil mill; billion bn; trillion tn",
     "share": "% percent percentage pct",
     "money": "$ dollar usd; € euro eur; £ gbp; ¥ yen yuan; ¢ cent; ₹ rupee",
     "mass": "mg milligram; g gram; kg kilogram kilo; t ton tonne; lb pound; oz ounce",

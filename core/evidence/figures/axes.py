@@ -11,6 +11,8 @@ from verimill.evidence.pixels import Rect, clusters, runs
 from verimill.evidence.readings import Interval
 from verimill.evidence.text import Text
 
+_ROUND_STEPS = {"1.00", "1.50", "2.00", "2.50", "3.00", "4.00", "5.00", "6.00", "7.50", "8.00"}
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -81,6 +83,8 @@ def _axis(canvas: Canvas, texts: list[Text], level: bool) -> Axis | None:
     step = min(steps)
     even = step > 0 and sum(abs(other / step - round(other / step)) < 0.02 and other < 3.5 * step for other in steps)
     if even < 0.75 * len(steps) or step * abs(axis.pixels_per_unit) < canvas.text_size:
+        return None
+    if len(values) < 5 and f"{step:.2e}"[:4] not in _ROUND_STEPS:  # three values may be in step by chance
         return None
     ticks = tuple(texts[index] for index in kept)
     rules = rules_beside(canvas, Rect.around(tick.rect for tick in ticks), level)

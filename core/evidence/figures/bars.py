@@ -220,7 +220,7 @@ class _Chart:
         texts: list[Text],
     ) -> Figure | None:
         positions = [category.position for category in categories]
-        pitch = min((b - a for a, b in itertools.pairwise(positions)), default=self.plot.width)
+        pitch = median([b - a for a, b in itertools.pairwise(positions)] or [self.plot.width])
         grouped = any(len(group) > 1 for group in groups)
         slot_pitch = min((b - a for a, b in itertools.pairwise(self.slots)), default=self.width)
         reach = 0.5 * pitch if grouped or len(names) > 1 else 0.42 * min(pitch, slot_pitch)
@@ -246,7 +246,7 @@ class _Chart:
             complete = False  # a segment may be too thin to see
         steps = [b - a for a, b in itertools.pairwise(positions)]
         complete &= not steps or max(steps) < 1.6 * median(steps) or self.level
-        return self._figure(readings, complete) if 2 * len(readings) >= len(self.segments) else None
+        return self._figure(readings, complete) if 2 * len(readings) > len(self.segments) else None
 
     def _reading(self, segment: Segment, label: Text, series: str, track: int) -> Reading:
         value, box = self.printed.get(segment), self.canvas.box

@@ -29,7 +29,9 @@ def solid_shapes(canvas: Canvas) -> list[tuple[Colour, Rect, float]]:
     """Each patch of flat colour, with the share of its box that it fills."""
     shapes = []
     for colour, mask in canvas.fills.items():
-        parts = components(morph(_under_text(canvas, mask), cv2.MORPH_OPEN, 3, 3), 12)
+        # Gridlines drawn over a bar are closed up, but not the background between two bars.
+        whole = _under_text(canvas, mask | (morph(mask, cv2.MORPH_CLOSE, 3, 3) & canvas.ink & ~canvas.text_mask))
+        parts = components(morph(whole, cv2.MORPH_OPEN, 3, 3), 12)
         shapes += [(colour, rect, pixels / rect.area) for rect, pixels in parts]
     return shapes if len(shapes) <= MAX_SHAPES else []
 
@@ -76,12 +78,12 @@ def find_bars(shapes: list[Shape], zero: float | None, direction: int) -> list[B
 
     `zero` is where an axis puts it, and `direction` is the sign of the usual way for a bar to grow.
     """
-    options = [_bars(group, zero, direction) for group in clusters(shapes, lambda shape: shape[1].width, 1.5)]
+    options = [_bars(group, zero, direction) for group in clusters(shapes, lambda shape: shape[1].width, 2.5)]
     return max(options, key=lambda bars: sum(s.rect.area for bar in bars for s in bar), default=[])
 
 
 def _bars(shapes: list[Shape], zero: float | None, direction: int) -> list[Bar]:
-    slots = [sorted(slot, key=lambda s: s[1].top) for slot in clusters(shapes, lambda s: s[1].x, 2)]
+    slots = [sorted(slot, key=lambda s: s[1].top) for slot in clusters(shapes, lambda s: s[1].x, 2.5)]
     bars: list[Bar] = []
     while any(slots):  # side-by-side panels each have a baseline
         edges = {edge for slot in slots for _, rect in slot for edge in (rect.top, rect.bottom)}

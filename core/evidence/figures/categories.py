@@ -1,13 +1,14 @@
 """The labels along a chart's category axis: level, wrapped or slanted."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from verimill.evidence.canvas import Canvas
 from verimill.evidence.pixels import Rect
-from verimill.evidence.text import Text, in_reading_order, rows, wrapped
+from verimill.evidence.text import Text, in_reading_order, phrases, rows, wrapped
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,39 @@ def labels_below(
         for text in under
         for piece in (text.split(cuts) if split and _spans_marks(text, marks) and not text.angle else [text])
     ]
-    blocks = [block for block in wrapped(lines) if block[0].rect.top < top + 0.9 * size]
+    if split:  # wide spaces part a label as surely as narrow ones join two
+        cells = itertools.groupby(
+            (t for row in rows(lines) for t in row), key=lambda t: sum(c < t.rect.x for c in cuts)
+        )
+        lines = [line for _, cell in cells for line in phrases(cell, lambda a, b: False, 1.5)]
+    blocks = [
+        [block[0], *itertools.takewhile(lambda line: abs(line.rect.x - block[0].rect.x) < 1.5 * size, block[1:])]
+        for block in wrapped(lines if split else _parted(first) + [line for line in lines if line not in first])
+        if block[0].rect.top < top + 0.9 * size
+    ]
     labels = [Text.joined(_without_title(block, blocks)) for block in blocks]
     return sorted((Category(label, label.rect.x) for label in labels), key=lambda category: category.position)
 
 
+def _parted(row: list[Text]) -> list[Text]:
+    """Labels a space apart read as one phrase. If equal runs of words stand evenly, those are the labels."""
+    row = sorted(row, key=lambda text: text.rect.left)
+    words = [word for text in row for word in text.words]
+    runs = [
+        [Text.joined(words[start : start + count]) for start in range(0, len(words), count)]
+        for count in (3, 2, 1)
+        if len(words) % count == 0 and all(len(text.words) % count == 0 for text in row)
+    ]
+    for labels in (row, *runs):
+        steps = [b.rect.x - a.rect.x for a, b in itertools.pairwise(labels)]
+        if len(steps) > 1 and max(steps) < 1.15 * min(steps) + 2:
+            return labels
+    return row
+
+
 def _spans_marks(text: Text, marks: Sequence[float]) -> bool:
     covered = [mark for mark in marks if text.rect.left < mark < text.rect.right]
-    return len(covered) > 1 and len(text.words) >= len(covered)
+    return len(covered) > 1 and len(re.findall(r" |[a-z][A-Z]", text.text)) + 1 >= len(covered)
 
 
 def _without_title(block: list[Text], blocks: list[list[Text]]) -> list[Text]:
@@ -76,27 +102,22 @@ def labels_beside(canvas: Canvas, texts: Sequence[Text], plot: Rect, marks: Sequ
     """The labels to the left of level bars, which lie at the y positions in `marks`."""
     size = canvas.text_size
     pitch = min((b - a for a, b in itertools.pairwise(marks)), default=plot.height)
-    left = [
-        text
-        for text in texts
-        if not text.angle and text.rect.x < plot.left and text.rect.right < plot.left + 4 * size
-        if plot.top - pitch - size < text.rect.y < plot.bottom + pitch + size
-    ]
+    left = [t for t in texts if not t.angle and t.rect.x < plot.left and t.rect.right < plot.left + 4 * size]
     lines = [Text.joined(row) for row in rows(left)]
     facing = [line for line in lines if any(abs(line.rect.y - mark) < min(pitch / 2, 2 * size) for mark in marks)]
     if not facing:
         return []
     right, start = median(line.rect.right for line in facing), median(line.rect.left for line in facing)
     flush_right = sum(abs(line.rect.right - right) < size for line in facing) >= 0.7 * len(facing)
-    found = []
-    for block in wrapped(lines, 0.75):
-        for label in _split_among(block, marks, pitch):
-            near = min(abs(label.rect.y - mark) for mark in marks) < 0.3 * pitch
-            inside = plot.top < label.rect.y < plot.bottom
-            aligned = abs(label.rect.right - right) < size if flush_right else abs(label.rect.left - start) < size
-            in_step = min(abs(abs(label.rect.y - mark) - pitch) for mark in marks) < 0.15 * pitch
-            if near or (aligned and (inside or (in_step and flush_right))):
-                found.append(Category(label, label.rect.y))
+    labels = [label for block in wrapped(lines, 0.9) for label in _split_among(block, marks, pitch)]
+    found: list[Category] = []
+    for label in sorted(labels, key=lambda label: abs(label.rect.y - plot.y)):
+        y = label.rect.y
+        aligned = abs(label.rect.right - right) < size if flush_right else abs(label.rect.left - start) < size
+        # Rows with no bar to see go on past the last bar, in step with the others.
+        in_step = flush_right and any(abs(abs(y - other.position) - pitch) < 0.15 * pitch for other in found)
+        if min(abs(y - mark) for mark in marks) < 0.3 * pitch or (aligned and (plot.top < y < plot.bottom or in_step)):
+            found.append(Category(label, y))
     return sorted(found, key=lambda category: category.position)
 
 

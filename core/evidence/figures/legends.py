@@ -1,5 +1,6 @@
 """Naming a colour by the swatch that shows it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +31,7 @@ def read_legend(canvas: Canvas, shapes: Sequence[tuple[Colour, Rect]]) -> list[E
     def parted(a: Text, b: Text) -> bool:
         return any(a.rect.x < rect.x < b.rect.x and abs(rect.y - b.rect.y) < size for rect in rects)
 
-    lines = phrases(words, parted) if swatches else []
+    lines = phrases(words, parted, 1.4) if swatches else []
     entries = [Entry(colour, rect, name) for colour, rect in swatches if (name := _name(rect, lines, rects, size))]
     # Two swatches of one colour, or two colours before one name, name nothing.
     return [
@@ -49,7 +50,8 @@ def _name(swatch: Rect, lines: list[Text], swatches: list[Rect], size: float) ->
     after = [
         line
         for line in lines
-        if swatch.left - 1 <= line.rect.left < swatch.right + 1.9 * size and line.rect.right > swatch.right
+        if swatch.left - 1 <= line.rect.left < swatch.right + (1.9 if swatch.height > 3 else 3.2) * size
+        and line.rect.right > swatch.right
         if abs(line.rect.y - swatch.y) < 1.05 * max(size, line.size)
     ]
     if not after:
@@ -57,14 +59,22 @@ def _name(swatch: Rect, lines: list[Text], swatches: list[Rect], size: float) ->
     first = min(after, key=lambda line: abs(line.rect.y - swatch.y))
     # A two-line name may be centred on its swatch.
     block = sorted(after, key=lambda line: line.rect.y) if abs(first.rect.y - swatch.y) > 0.45 * size else [first]
+    # In a column of entries, a line one step further down is another entry, even if its swatch was not found.
+    step = min(
+        (abs(s.y - swatch.y) for s in swatches if s != swatch and abs(s.left - swatch.left) < 3), default=math.inf
+    )
     for row in rows(line for line in lines if line.rect.y > block[-1].rect.bottom):
         for line in row:
             keyed = any(
                 abs(s.y - line.rect.y) < 0.7 * size and 0 < line.rect.left - s.left < s.width + 2 * size
                 for s in swatches
             )
-            close = line.rect.top - block[-1].rect.bottom < 0.8 * size and not line.is_value
+            close = (
+                line.rect.top - block[-1].rect.bottom < 0.8 * size
+                and not line.is_value
+                and line.rect.y - block[-1].rect.y < 0.85 * step
+            )
             if close and not keyed and abs(line.rect.left - max(first.rect.left, swatch.right)) < 0.7 * size:
                 block.append(line)
     name = Text.joined(block)
-    return None if name.number and name.number.unit == "%" else name
+    return None if name.number and not name.number.is_year and not name.number.unit.strip("%$€£") else name

@@ -62,7 +62,7 @@ def read_lines(canvas: Canvas) -> Figure | None:
     texts = [text for text in texts if text.rect.y < floor]
     printed, agreed = _printed(canvas, texts, points, categories, axis)
     axis = axis if agreed else None
-    names = _named_in_colour(canvas, [t for t in texts if not t.is_value], traces, plot) | names
+    names = _named_beside(canvas, [t for t in texts if not t.is_value], traces, plot) | names
     readings = [
         Reading(
             "line",
@@ -109,11 +109,11 @@ def _pieces(trace: Trace) -> list[Rect]:
 
 def _legend(canvas: Canvas, traces: list[Trace]) -> dict[Trace, Text]:
     """Names from a legend, whose sample strokes are then rubbed out of the traces."""
-    pieces = [(trace.colour, rect) for trace in traces for rect in _pieces(trace)]
-    entries = [entry for entry in read_legend(canvas, pieces) if not entry.name.number or entry.name.number.is_year]
+    pieces = [(trace.colour, rect) for trace in traces for rect in _pieces(trace) if rect.width > 0.8 * rect.height]
+    entries = read_legend(canvas, pieces)
     names = {}
     for trace, entry in itertools.product(traces, entries):
-        if entry.colour == trace.colour:
+        if entry.colour == trace.colour and len(entries) >= min(2, len(traces)):
             trace.mask[entry.swatch.grown(2).slices] = False
             names[trace] = entry.name
     return names
@@ -144,7 +144,8 @@ def _lines(canvas: Canvas, traces: list[Trace], area: Rect) -> tuple[list[Trace]
 
 
 def _is_rule(rect: Rect, canvas: Canvas, trace: Trace) -> bool:
-    return max(trace.colour) - min(trace.colour) < 20 and rect.height <= 2 or rect.width > 0.96 * canvas.rect.width
+    grey = max(trace.colour) - min(trace.colour) < 20
+    return rect.height <= 3 and (grey or rect.left < 5 or rect.right > canvas.rect.right - 5)
 
 
 def _categories(canvas: Canvas, texts: list[Text], plot: Rect, axis: Axis | None) -> tuple[list[Category], float]:
@@ -253,7 +254,7 @@ def _printed(
         rivals = [p for p in rivals if p is point or not any(q is p and t is not text for q, t in pairs)]
         if rivals == [point]:
             printed[point] = text
-    return printed, agreed
+    return printed if len(printed) > 1 else {}, agreed  # one alone is likelier a marker that OCR misread
 
 
 def _fits(point: _Point, text: Text, scale: Axis) -> bool:
@@ -262,31 +263,32 @@ def _fits(point: _Point, text: Text, scale: Axis) -> bool:
     return abs(scale.pixel(text.number.amount) - point.y) <= 1.5 + scale.error + min(point.error, 6) + rounding
 
 
-def _named_in_colour(canvas: Canvas, texts: list[Text], traces: list[Trace], plot: Rect) -> dict[Trace, Text]:
-    """Names written beside the lines in their colours."""
-    near = [
-        text
-        for text in texts
-        if not text.angle and text.rect.gap_y(plot) < 4.5 * text.size and text.rect.right > plot.left
-    ]
-    owners: dict[Trace, list[Text]] = {}
-    for text in near:
-        background = np.array(canvas.colour_around(text.rect), np.float32)
-        shades = canvas.pixels[text.words[0].rect.slices].reshape(-1, 3) - background
-        weights = np.linalg.norm(shades, axis=1)
-        if not len(weights):
+def _named_beside(canvas: Canvas, texts: list[Text], traces: list[Trace], plot: Rect) -> dict[Trace, Text]:
+    """Names written by the lines: in their colours, or else right at their ends."""
+    owners: dict[Trace, list[Text]] = {trace: [] for trace in traces}
+
+    def distance(text: Text, trace: Trace) -> float:
+        x, y = int(trace.columns[-1]), float(trace.heights[trace.columns[-1]])
+        return max(text.rect.gap_x(Rect(x, y, x, y)) / 3, abs(text.rect.y - y)) / canvas.text_size
+
+    for text in texts:
+        if text.angle or text.rect.gap_y(plot) > 4.5 * text.size or text.rect.right < plot.left or len(text.text) < 2:
             continue
-        shade = shades[weights >= np.quantile(weights, 0.75)].mean(0)
-        scores = sorted(
-            ((float(likeness(shade, np.array(t.colour) - background)), i) for i, t in enumerate(traces)), reverse=True
-        )
-        trace = traces[scores[0][1]]
-        distinct = scores[0][0] > 0.99 and (len(scores) == 1 or 1 - scores[1][0] > 3 * (1 - scores[0][0]) + 0.002)
-        at_end = (
-            text.rect.left > trace.columns[-1] - 9 * text.size
-            and abs(text.rect.y - trace.heights[trace.columns[-1]]) < 4 * text.size
-        )
-        if distinct and (at_end or max(trace.colour) - min(trace.colour) > 60):
-            owners.setdefault(trace, []).append(text)
-    blocks = {trace: wrapped(found) for trace, found in owners.items()}
-    return {trace: Text.joined(found[0]) for trace, found in blocks.items() if len(found) == 1}
+        background = np.array(canvas.colour_around(text.rect), np.float32)
+        shades = canvas.pixels[text.words[0].rect.grown(1).slices].reshape(-1, 3) - background
+        weights = np.linalg.norm(shades, axis=1)
+        shade = shades[weights >= np.quantile(weights, 0.8)].mean(0)
+        off = {trace: 1 - float(likeness(shade, np.array(trace.colour) - background)) for trace in traces}
+        best, *others = sorted(traces, key=off.__getitem__)
+        grey = np.ptp(shade) < 0.12 * np.abs(shade).max()
+        if off[best] < 0.012 and all(off[other] > 3 * off[best] + 0.002 for other in others) and not grey:
+            owners[best].append(text)
+        elif len(ends := [trace for trace in traces if distance(text, trace) < 1.7]) == 1:
+            owners[ends[0]] += [text] * bool(grey or ends[0] is best)
+    names = {}
+    for trace, found in owners.items():
+        blocks = [Text.joined(block) for block in wrapped(found)]
+        blocks = blocks if len(blocks) == 1 else [block for block in blocks if distance(block, trace) < 3]
+        if len(blocks) == 1:
+            names[trace] = blocks[0]
+    return names

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -56,18 +56,20 @@ def read_pie(canvas: Canvas) -> Figure | None:
     keyed = {part: _tag(legend[part.colour]) for part in slices if part.colour in legend}
     scale = _scale([tag for tag in tags if tag.value], slices, disc, keyed)
     readings, box = [], canvas.box
+    valued = {part: tag for part, tag in keyed.items() if _fits(tag, part, scale)}
+    pairs = [
+        (tag, part)
+        for tag in tags
+        for part in slices
+        if _fits(tag, part, scale) and _off(tag, part, disc) < (45 if tag.name else 4)
+    ]
+    for tag, part in sorted(
+        pairs, key=lambda pair: _misfit(*pair, scale) + max(_off(*pair, disc), -5) / (10 if pair[0].name else 1)
+    ):
+        if part not in valued and tag not in valued.values():
+            valued[part] = tag
     for part in slices:
-        fitting = [tag for tag in tags if _fits(tag, part, scale) and _off(tag, part, disc) < (40 if tag.name else 4)]
-        # Slices of one size may lie side by side, so a tag goes to the nearest that it fits.
-        fitting = [
-            tag
-            for tag in fitting
-            if part is min((p for p in slices if _fits(tag, p, scale)), key=lambda p: _off(tag, p, disc))
-        ]
-        if part in keyed and _fits(keyed[part], part, scale):
-            fitting = [keyed[part]]
-        value = fitting[0].value if len(fitting) == 1 else None
-        name = fitting[0].name if value else None
+        name, value = (valued[part].name, valued[part].value) if part in valued else (None, None)
         name = name or legend.get(part.colour) or _name_at(part, tags, slices, disc)
         if name:
             text, sure = (value.text, value.confidence) if value else ("", 0.0)
@@ -138,8 +140,9 @@ def _tag(line: Text) -> _Tag:
     if line.is_value and re.fullmatch(r"[^a-z]*", line.text):
         return _Tag(None, line, line.rect)
     number = r"[$€£]?\d{1,3}(?:[ ,]\d{3})+|[$€£]?\d+(?:[.,]\d+)? ?%?"
+    line = replace(line, text=re.sub(r"(?<= 1) (?=\d(\.\d)?%$)", "", line.text))  # a narrow 1 reads as "1 "
     for pattern in (
-        rf"(?P<name>.*?[^\d\s.,(])[\s:,(]*(?P<value>{number})\)?",
+        rf"(?P<name>.*?[^\d\s.,(/–-])[\s:,(]*(?:[–-] )?(?P<value>{number})\)?",
         rf"(?P<name>.*?\d)[\s:,]+\(?(?P<value>{number})\)?",
         r"(?P<value>[\d.]+%)\s*(?P<name>.+)",
     ):
@@ -152,6 +155,10 @@ def _tag(line: Text) -> _Tag:
 def _tags(block: list[Text], disc: Rect) -> list[_Tag]:
     """A block of lines holds one tag for each number; names follow or precede their numbers throughout."""
     lines = [_tag(line) for line in block]
+    if any(tag.name is None for tag in lines):  # where a number has a line to itself, the other lines are names
+        lines = [
+            tag if tag.name is None else _Tag(line, None, line.rect) for line, tag in zip(block, lines, strict=True)
+        ]
     leading = lines[0].value is not None and lines[-1].value is None
     groups: list[list[tuple[Text, _Tag]]] = []
     for line, tag in zip(block, lines, strict=True):
@@ -186,11 +193,14 @@ def _scale(tags: list[_Tag], slices: list[_Slice], disc: Rect, keyed: dict[_Slic
     return sum(part.span for part in best) / total if len(best) >= max(2, len(slices) / 2) and total else 0.0
 
 
-def _fits(tag: _Tag, part: _Slice, scale: float) -> bool:
+def _misfit(tag: _Tag, part: _Slice, scale: float) -> float:
+    """Degrees between the slice's angle and its number's, beyond what rounding explains."""
     number = tag.value.number if tag.value else None
-    return bool(
-        number and scale and abs(number.amount * scale - part.span) <= 2 + 0.6 * number.step * scale + 0.01 * part.span
-    )
+    return abs(number.amount * scale - part.span) - 0.6 * number.step * scale if number and scale else math.inf
+
+
+def _fits(tag: _Tag, part: _Slice, scale: float) -> bool:
+    return _misfit(tag, part, scale) <= 2 + 0.01 * part.span
 
 
 def _name_at(part: _Slice, tags: list[_Tag], slices: list[_Slice], disc: Rect) -> Text | None:

@@ -33,7 +33,7 @@ def read_table(canvas: Canvas) -> Figure | None:
         return None
     if [cell.text.lower()[:4] for cell in grid[0] if cell] == ["stem", "leaf"]:
         return _stem_and_leaf(canvas, grid[1:])
-    outside = [text for line in lines[:start] + lines[end:] for text in line if text.is_value]
+    outside = [t for i, line in enumerate(lines) for t in line if t.is_value and not (start <= i < end and placed[i])]
     filled = sum(cell is not None for row in grid for cell in row)
     if filled < 0.8 * len(grid) * len(columns) or len(outside) > 2 or not _is_plain(canvas):
         return None

@@ -76,8 +76,11 @@ def find_traces(canvas: Canvas, area: Rect) -> list[Trace]:
     inside = np.zeros(weight.shape, bool)
     inside[area.slices] = True
     # The core of a stroke is at least nearly as strong as the pixels above and below it.
-    core = inside & (weight > 60) & (weight >= 0.85 * cv2.dilate(weight, np.ones((3, 1), np.uint8)))
-    core &= ~canvas.text_mask & ~_frame(canvas, weight > 40, area)
+    core = inside & (weight >= 0.85 * cv2.dilate(weight, np.ones((3, 1), np.uint8)))
+    drawn = (weight > 60) & ~_frame(canvas, weight > 40, area)
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(drawn.view(np.uint8))
+    # A line may pass through a word's box.
+    core &= drawn & (~canvas.text_mask | (stats[:, 2] > 8 * canvas.text_size)[parts])
     if not core.any() or core.sum() > 0.12 * area.area:
         return []
     points = shades[core]
@@ -117,7 +120,9 @@ def _colours(points: Array, width: float) -> list[Array]:
         colour = group[np.argsort(np.linalg.norm(group, axis=1))[int(0.75 * len(group))]]
         faint = np.linalg.norm(points, axis=1) < 0.4 * np.linalg.norm(colour)
         strong = np.linalg.norm(points, axis=1) > 1.6 * np.linalg.norm(colour)
-        colours.append(colour)
+        # A marker, or a legend's sample on another ground, gives a second shade of a line's colour.
+        if alike.sum() > 0.4 * width or all(likeness(colour, other) < 0.975 for other in colours):
+            colours.append(colour)
         points = points[(likeness(points, colour) < 0.988) | faint | strong]
     return colours
 
