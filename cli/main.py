@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from verimill.cli import export, jobs, operators, seeds, status, student, train
+from verimill.cli import ablation, export, jobs, operators, seeds, status, student, train
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "import": jobs.import_results,
     "seeds": seeds.seeds,
     "operators": operators.operators,
+    "ablation": ablation.ablation,
     "status": status.status,
     "export": export.export,
     "train": train.train,

@@ -27,7 +27,7 @@ _PAD = 8  # thousandths of the image, so that no edge of a digit shows
 
 async def reverse_image(ctx: Context, case: Case, reversal: Reversal) -> None:
     facts = hideable(case.solution, "image")
-    found = facts and await ctx.pages.look(case.images, lambda pages: _coverable(case, facts, pages))
+    found = await ctx.pages.look(case.images, lambda pages: _coverable(case, facts, pages)) if facts else None
     if not found:
         reversal.reason = "nothing_to_cover"
         return

@@ -35,7 +35,7 @@ async def decide(ctx: Context, seed: Seed, sample: Sample) -> None:
         elif len(sample.hypotheses) > ctx.settings.verify.revisions:
             record(sample, "decide", refutation.check)  # no ruling could be tested, so none is bought
         else:
-            await check_facts(ctx, seed, sample, refutation.derivation)
+            await check_facts(ctx.pages, seed.images, sample.question, refutation.derivation)
             hypothesis.decision = await _hear(ctx, seed, sample, witness, refutation.derivation, refutation)
             await _act(ctx, seed, sample, hypothesis.decision, refutation.derivation, refutation)
 

@@ -1,14 +1,16 @@
 """The program and visual channels applied to one solution, and the tier that its facts earn."""
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING
 
 from verimill.evidence.program import check_program
 from verimill.evidence.quotes import check_constants, check_quotes
 from verimill.schemas.evidence import TIERS, Check, Fact, Finding, Tier
-from verimill.schemas.samples import Sample, Solution
+from verimill.schemas.samples import Question, Sample, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context
+from verimill.tasks.pages import Pages
 from verimill.tasks.questions import full_text
 
 if TYPE_CHECKING:
@@ -31,21 +33,21 @@ async def examine(ctx: Context, seed: Seed, sample: Sample, solution: Solution) 
     )
     solution.checks = [solution.run.check]
     if solution.run.check.outcome != "failed":
-        await check_facts(ctx, seed, sample, solution)
+        await check_facts(ctx.pages, seed.images, question, solution)
         if fault := evidence_fault(sample, solution):
             solution.checks.append(Check.of("evidence", False, fault))
 
 
-async def check_facts(ctx: Context, seed: Seed, sample: Sample, solution: Solution) -> None:
+async def check_facts(pages: Pages, images: list[str], question: Question, solution: Solution) -> None:
     """Sets the solution's findings."""
-    facts, text = load_bearing(solution), full_text(sample.question)
+    facts, text = load_bearing(solution), full_text(question)
     seen = [fact for fact in facts if fact.source == "image"]
     solution.findings = check_quotes([fact for fact in facts if fact.source == "question"], text)
     solution.findings += check_constants([fact for fact in facts if fact.source == "constant"])
-    if seen and seed.images:
+    if seen and images:
         for fact in seen:
-            fact.image = min(max(fact.image, 0), len(seed.images) - 1)  # models also count from 1
-        solution.findings += await ctx.pages.look(seed.images, lambda pages: _measure(text, solution, seen, pages))
+            fact.image = min(max(fact.image, 0), len(images) - 1)  # models also count from 1
+        solution.findings += await pages.look(images, partial(_measure, text, solution, seen))
     elif seen:
         solution.findings += [Finding(fact=fact.name, outcome="failed", detail="there is no image") for fact in seen]
 

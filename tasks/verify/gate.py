@@ -76,10 +76,13 @@ def _independently_seen(solution: Solution) -> bool:
     return weak <= wordy and len(weak) < len(findings)
 
 
+def agrees_with_seed(question: Question, answer: str, gold: str) -> bool:
+    """Either may be the more rounded of the two."""
+    return answers.check(answer, gold, question.choices) or answers.check(gold, answer, question.choices)
+
+
 def _audit(sample: Sample, witness: Solution, answer: str, gold: str) -> None:
-    choices = sample.question.choices
-    # Either may be the more rounded of the two.
-    if answers.check(answer, gold, choices) or answers.check(gold, answer, choices):
+    if agrees_with_seed(sample.question, answer, gold):
         sample.audit = "confirmed"
     else:
         # One of the two is wrong, and a shard is no place to find out which.

@@ -1,8 +1,11 @@
 """The verifier over HTTP, with real OCR and the real sandbox."""
 
 import re
+from dataclasses import astuple
+from pathlib import Path
 
 import pytest
+import yaml
 
 import verimill
 from tests.runs import rows, run_stages, write_jsonl
@@ -10,7 +13,7 @@ from tests.simulated.server import Server, completion
 from tests.simulated.teacher import Teacher, fact, nonsense, numbers_only
 from tests.simulated.world import write_seeds
 from verimill.answers import CheckerSpec
-from verimill.schemas.evidence import Check
+from verimill.tasks.verify.ablation import ablation
 
 
 @pytest.fixture
@@ -135,13 +138,13 @@ def test_a_truncated_reply_is_a_typed_reason(verify):
     assert (sample.stage, sample.reason) == ("refute", "truncated")
 
 
-async def nothing_passes(ctx, case):
-    return Check.of("strict", False, f"{case.solution.answer} is not good enough")
-
-
-def test_a_users_channel_can_reject(verify):
-    sample = verify({"verify": {"channels": [f"{__name__}:nothing_passes"]}})
-    assert (sample.reason, sample.detail) == ("channel:strict", f"{verify.truth} is not good enough")
+def test_the_channel_in_the_manual_works(verify, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    (tmp_path / "plausible.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    monkeypatch.syspath_prepend(tmp_path)
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    sample = verify(config, Opinion=lambda *_: {"reason": "Too many trees.", "plausible": False})
+    assert (sample.reason, sample.detail) == ("channel:plausible", "Too many trees.")
 
 
 def test_a_wrong_label_is_contradicted_with_evidence_and_reaches_no_shard(tmp_path):
@@ -154,6 +157,30 @@ def test_a_wrong_label_is_contradicted_with_evidence_and_reaches_no_shard(tmp_pa
     [wrong] = [row for row in rows(tmp_path / "out", "traces") if row["audit"] == "contradicted"]
     label, value = next(iter(tables["seed-0"].values.items()))
     assert f"{label} = {value}" in wrong["detail"]
+
+
+def test_the_ablation_credits_each_channel_with_its_own_catch(tmp_path):
+    seeds, tables = write_seeds(tmp_path, 4, evolved=True)
+    honest, misreading = Teacher(tables), Teacher(tables, shared_misread=1)
+    faults = {
+        tables["seed-0"].png: misreading,
+        tables["seed-1"].png: lambda asked: honest(asked) | {"answer": "1000"},
+        tables["seed-2"].png: lambda asked: wrong_formula(asked, honest),
+    }
+
+    def teacher(asked):
+        return faults.get(asked.images[0], honest)(asked) if asked.shape == "Solved" else honest(asked)
+
+    with Server(teacher) as server:
+        run_stages("verify", seeds, tmp_path / "out", **server.flags)
+    assert {policy: astuple(tally) for policy, tally in ablation(tmp_path / "out").items()} == {
+        "one call": (1, 3, 0, 0),
+        "vote": (1, 3, 0, 0),
+        "vote + program": (1, 2, 1, 0),
+        "vote + measurement": (1, 2, 1, 0),
+        "vote + refuter": (1, 0, 1, 2),
+        "full gate": (1, 0, 3, 0),
+    }
 
 
 def text_teacher(facts, program, answer):
