@@ -10,8 +10,10 @@ from typing import Any
 
 import llguidance.hf
 import torch
+from jinja2 import TemplateError
 from llguidance import LLMatcher
 from PIL import Image
+from transformers import BatchFeature
 
 from verimill.schemas.calls import Prose, Reply, Usage
 from verimill.teacher.base import Call, Pending
@@ -36,7 +38,8 @@ class _Prefix:
 
 class Decoder:
     def __init__(self, model: Any, processor: Any) -> None:
-        self._model, self._processor, self._tokenizer = model, processor, processor.tokenizer
+        self._model, self._processor, self._tokenizer = model, processor, getattr(processor, "tokenizer", processor)
+        self._sees = self._tokenizer is not processor
         text_config = model.config.get_text_config()
         self._context: int = text_config.max_position_embeddings
         stops = model.generation_config.eos_token_id or self._tokenizer.eos_token_id
@@ -47,7 +50,10 @@ class Decoder:
     @torch.inference_mode()
     def reply(self, call: Call, closed: threading.Event) -> Reply:
         request, hits = call.request, self._prefix.cache_info().hits
-        prefix = self._prefix(tuple(call.images), request.shape is Prose)
+        try:
+            prefix = self._prefix(tuple(call.images), request.shape is Prose)
+        except (TemplateError, ValueError) as error:  # as a server would answer with a 400
+            return Reply(text=f"the model cannot take this request: {error}", fault="bad_request")
         # A question that spells out a control token, such as <image>, stays text.
         text = self._tokenizer.encode(prefix.lead + request.text, add_special_tokens=False, split_special_tokens=True)
         usage = Usage(calls=1, prompt_tokens=prefix.length + len(text) + len(prefix.tail))
@@ -83,27 +89,34 @@ class Decoder:
         )
 
     def _encode(self, images: tuple[bytes, ...], prose: bool) -> _Prefix:
-        pictures = [Image.open(io.BytesIO(image)).convert("RGB") for image in images]
-        content = [*({"type": "image"} for _ in pictures), {"type": "text", "text": _SLOT}]
-        messages = [{"role": "user", "content": content}]
-        if not prose:
-            messages.insert(0, {"role": "system", "content": [{"type": "text", "text": SYSTEM}]})
-        head, tail = self._processor.apply_chat_template(messages, add_generation_prompt=True).split(_SLOT)
-        start = head.rstrip(" ")
-        # A student must see its images as it did in training, so prose keeps the processor's own tiling.
-        tiling = {} if prose else self._tiling(pictures)
-        inputs = self._processor(
-            text=start, images=pictures or None, add_special_tokens=False, return_tensors="pt", **tiling
-        ).to(self._model.device, self._model.dtype)
+        if images and not self._sees:
+            raise ValueError("it reads only text, and the request has an image")
+        messages = [] if prose else [self._message("system", SYSTEM)]
+        messages.append(self._message("user", _SLOT, len(images)))
+        head, tail = self._processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False).split(
+            _SLOT
+        )
+        start, options = head.rstrip(" "), dict[str, Any]()
+        if pictures := [Image.open(io.BytesIO(image)).convert("RGB") for image in images]:
+            # A student must see its images as it did in training, so prose keeps the processor's own tiling.
+            options = {"images": pictures} | ({} if prose else self._tiling(pictures))
+        # As transformers itself does: some processors' templates leave the first token to the tokenizer.
+        opened = not self._sees or start.startswith(self._tokenizer.bos_token or "")
+        inputs = self._processor(text=start, add_special_tokens=not opened, return_tensors="pt", **options)
+        inputs = BatchFeature(dict(inputs)).to(self._model.device, self._model.dtype)
         self._model.base_model.rope_deltas = None
         cache = self._model(**inputs, use_cache=True, logits_to_keep=1).cache
         closing = self._tokenizer.encode(tail, add_special_tokens=False)
         return _Prefix(cache, cache.get_seq_length(), self._model.base_model.rope_deltas, head[len(start) :], closing)
 
+    def _message(self, role: str, text: str, images: int = 0) -> dict[str, Any]:
+        parts = [{"type": "image"}] * images + [{"type": "text", "text": text}]
+        return {"role": role, "content": parts if self._sees else text}
+
     def _tiling(self, pictures: list[Image.Image]) -> dict[str, Any]:
         """SmolVLM enlarges every image to as many as 17 tiles. This gives it only those that its pixels fill."""
         tile = getattr(self._processor.image_processor, "max_image_size", None)
-        if not (tile and pictures):
+        if not tile:
             return {}
         side, most = tile["longest_edge"], self._processor.image_processor.size["longest_edge"]
         tiles = math.ceil(max(max(picture.size) for picture in pictures) / side / _SHRINK)

@@ -1,4 +1,4 @@
-"""Loads a vision model onto the best device at hand."""
+"""Loads a model onto the best device at hand."""
 
 import contextlib
 import json
@@ -14,7 +14,10 @@ _MOST_THREADS = 8  # decoding one reply is bound by memory, and more threads onl
 
 
 def load(name: str, revision: str | None) -> tuple[Any, Any]:
-    """The model and its processor. `name` is a hub id, a checkpoint's folder or a PEFT adapter's folder."""
+    """The model and its processor, which for a text-only model is its tokenizer.
+
+    `name` is a hub id, a checkpoint's folder or a PEFT adapter's folder.
+    """
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     torch.set_num_threads(_threads())
     folder = Path(name).expanduser()
@@ -25,13 +28,22 @@ def load(name: str, revision: str | None) -> tuple[Any, Any]:
     if adapter.is_file():
         settings = json.loads(adapter.read_text(encoding="utf-8"))
         base, revision = settings["base_model_name_or_path"], settings.get("revision")
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    model = _fetch(transformers.AutoModelForImageTextToText, base, revision, dtype=_dtype(device))
+    sees = type(_fetch(transformers.AutoConfig, base, revision)) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+    model = _fetch(kind, base, revision, dtype=torch.bfloat16 if native_bf16() else torch.float32)
     if adapter.is_file():
         model.load_adapter(source)
-    has_processor = any(folder.glob("*processor_config.json"))
-    processor = _fetch(transformers.AutoProcessor, source if has_processor else base, revision)
-    return model.to(device).eval(), processor
+    saved = any(folder.glob("*processor_config.json" if sees else "tokenizer_config.json"))
+    reader = transformers.AutoProcessor if sees else transformers.AutoTokenizer
+    processor = _fetch(reader, source if saved else base, revision)
+    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), processor
+
+
+def native_bf16() -> bool:
+    """Without instructions for it, bfloat16 is emulated and far slower than float32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _fetch(kind: Any, name: str, revision: str | None, **options: Any) -> Any:
@@ -42,12 +54,7 @@ def _fetch(kind: Any, name: str, revision: str | None, **options: Any) -> Any:
 
 
 def _dtype(device: str) -> torch.dtype:
-    """Without instructions for it, bfloat16 is emulated and far slower than float32."""
-    if device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = bool(torch.cpu._is_avx512_bf16_supported())
-    return torch.bfloat16 if native else torch.float32
+    return torch.bfloat16 if native_bf16() else torch.float32
 
 
 def _threads() -> int:

@@ -66,9 +66,17 @@ class Case:
     def labels(self) -> list[str]:
         return [fact.label for fact in self.facts]
 
+    @property
+    def keyed(self) -> bool:
+        """Whether the labels are a column of numbers themselves, which a question must not mix up with the values."""
+        worded = any(is_year(label) or re.search(r"[^\W\d]{2}", label) for label in self.labels)
+        return bool(self.setting.heading) and not worded
+
     @cached_property
     def names(self) -> list[str]:
         """The labels as a sentence holds them: in quotes, unless all are years or names of one word."""
+        if self.keyed:
+            return [f"{self.setting.heading} = {label}" for label in self.labels]
         simple = all(is_year(label) or re.fullmatch(r"[A-Z][a-z]{2,}", label) for label in self.labels)
         return [label if simple else f'"{label}"' for label in self.labels]
 
@@ -89,7 +97,8 @@ class Case:
     def plain(self, value: Fraction) -> str:
         """A value, a sum or a difference, with the figure's decimals."""
         exact = Decimal(to_text(value))
-        return f"{exact:.{max(self.setting.places, -int(exact.as_tuple().exponent))}f}"
+        places = max(self.setting.places, -int(exact.as_tuple().exponent))
+        return f"{exact:.{2 if places == 1 and self.setting.prices else places}f}"
 
     def term(self, value: Fraction) -> str:
         return f"({self.plain(value)})" if value < 0 else self.plain(value)

@@ -104,6 +104,7 @@ def _in_turn(ctx: Context, panel: Panel, rng: random.Random) -> Iterator[Operato
     operators = [each for each in OPERATORS.values() if (each.skill, each.contract) in allowed]
     operators = [each for each in operators if panel.traits.issuperset(each.needs)]
     rng.shuffle(operators)
+    operators.sort(key=lambda each: not each.needs)  # the others get their turn on other figures
     queues = [[each for each in operators if each.skill == skill] for skill in dict.fromkeys(s for s, _ in allowed)]
     while any(queues):
         yield from (queue.pop(0) for queue in queues if queue)

@@ -15,7 +15,7 @@ from verimill.schemas.samples import Question, Recipe, Work
 from verimill.schemas.seeds import Seed
 from verimill.tasks.composed.case import Case
 from verimill.tasks.composed.operators import OPERATORS
-from verimill.tasks.composed.wording import author_of
+from verimill.tasks.composed.wording import COUNTS, author_of
 from verimill.tasks.context import Context
 
 if TYPE_CHECKING:
@@ -83,8 +83,9 @@ def _leak(text: str, case: Case, answer: str) -> str:
     stated = {Fraction(number) for number in numbers_in(text)}
     if all(abs(value) in stated for value in case.values):
         return "its text states every value that it needs"
-    if answer in (", ".join(case.labels), ", ".join(reversed(case.labels))):
-        return "it lists the labels in the order of its answer"
+    orders = (case.labels, sorted(case.labels))
+    if any(answer in (", ".join(order), ", ".join(reversed(order))) for order in orders):
+        return "its answer is the order in which the labels are listed, or in which they sort"
     return ""
 
 
@@ -96,5 +97,6 @@ def _effort(question: str, case: Case) -> tuple[int, int]:
         return named * (2 if "paired" in operator.needs else 1), operator.steps
     steps = len(_ONE_STEP.findall(question)) + 2 * len(_TWO_STEPS.findall(question))
     if not named and _OVER_ALL.search(question):
-        return len(labels), steps
+        some = re.search(rf"(?i)\b({'|'.join(COUNTS[2:])})\b", question)
+        return COUNTS.index(some[1].lower()) if some else len(labels), steps
     return max(named, 1 + bool(steps)), steps

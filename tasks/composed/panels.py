@@ -37,6 +37,8 @@ def find_panel(pages: "list[Page]", rng: random.Random) -> Panel | str:
             return _panel(page, columns, index, several=len(pages) > 1)
     if not any(page.figure for page in pages):
         return "no chart or table was recognised"
+    if any(page.figure and page.figure.kind == "stem-and-leaf" for page in pages):
+        return "no operator takes a stem-and-leaf plot"
     if not any(reading.number for page in pages for reading in page.readings):
         return "the figure prints no values beside its labels"
     return f"no series has {FEWEST} different printed amounts of one thing, each under a label of its own"
@@ -65,7 +67,7 @@ def _panel(page: "Page", columns: list[list[Reading]], index: int, *, several: b
 
     assert page.figure, "only a figure has columns"
     main = max(columns, key=lambda column: min(_variety(column), FEWEST + 1))
-    unit, labels = _unit(main[0]), {reading.label for reading in main}
+    heading, unit, labels = page.figure.heading, _unit(main[0]), {reading.label for reading in main}
     partners = next(
         (
             [reading for reading in column if reading.label in labels]
@@ -74,7 +76,7 @@ def _panel(page: "Page", columns: list[list[Reading]], index: int, *, several: b
         ),
         [],
     )
-    notes = " ; ".join(text for text in captions(page, page.figure) if text != page.figure.heading)
+    notes = " ; ".join(text for text in captions(page, page.figure) if text != heading)
     traits = traits_of(main, unit, notes)
     if partners:
         traits.add("paired")
@@ -84,10 +86,11 @@ def _panel(page: "Page", columns: list[list[Reading]], index: int, *, several: b
     setting = Setting(
         figure=page.figure.kind,
         image=index + 1 if several else 0,
-        heading=page.figure.heading,
+        # OCR cannot tell a lone x from X. Beside a column y, it is x.
+        heading=heading.lower() if len(heading) == 1 and main[0].series.islower() else heading,
         labels=page.figure.labels,
         unit=unit,
-        scaled=bool(SCALED.search(f"{notes} {main[0].series}")),
+        scaled=bool(SCALED.search(f"{notes} {main[0].series}") or (main[0].number and main[0].number.power)),
         prices="prices" in traits,
         places=max(len(reading.value.partition(".")[2]) for reading in main + partners),
         region=region,

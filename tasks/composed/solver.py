@@ -11,7 +11,7 @@ from verimill.tasks.composed.case import Case
 from verimill.tasks.composed.judge import recipe_of
 from verimill.tasks.composed.operators import OPERATORS
 from verimill.tasks.composed.reading import read
-from verimill.tasks.composed.wording import word_reasoning
+from verimill.tasks.composed.wording import word_answer, word_reasoning
 from verimill.tasks.context import Context
 from verimill.tasks.styles import SOLVERS
 
@@ -23,7 +23,7 @@ async def solve(ctx: Context, seed: Seed, question: Question, branch: int, attem
     facts = [fact.model_copy(update={"value": text}) for fact, text in zip(asked.facts, seen, strict=True) if text]
     case, answer, reasoning = replace(asked, facts=facts), "cannot tell", ""
     if len(facts) == len(asked.facts) and operator.sound(case):
-        answer = await asyncio.to_thread(evaluate, recipe.program, case.all_facts)
+        answer = word_answer(operator, case, await asyncio.to_thread(evaluate, recipe.program, case.all_facts))
         reasoning = word_reasoning(operator, case, answer)
     return Solution(
         branch=role,

@@ -2,6 +2,8 @@
 
 import random
 import re
+from decimal import Decimal
+from fractions import Fraction
 from functools import cache
 from importlib.resources import files
 from string import Formatter
@@ -10,11 +12,11 @@ import yaml
 
 from verimill.sandbox import to_text
 from verimill.tasks.composed.case import AMOUNTS, Case, listed
-from verimill.tasks.composed.meaning import CURRENCY, is_year
+from verimill.tasks.composed.meaning import CURRENCY
 from verimill.tasks.composed.operators import OPERATORS
 from verimill.tasks.composed.operators.base import Operator
 
-_COUNTS = ("no", "one", "two", "three", "four", "five", "six")
+COUNTS = ("no", "one", "two", "three", "four", "five", "six")
 _MONEY = {"$": "dollars", "€": "euros", "£": "pounds"}
 
 
@@ -50,17 +52,25 @@ def word_reasoning(operator: Operator, case: Case, answer: str) -> str:
     return "\n".join([*lines, *operator.explain(case), f"{close} {answer}."])
 
 
+def word_answer(operator: Operator, case: Case, result: str) -> str:
+    """With the decimals that the question asks for, or that the figure prints: 3.90 rather than 3.9."""
+    if (places := operator.places(case)) is not None:
+        return f"{Decimal(result):.{places}f}"
+    return case.plain(Fraction(result)) if operator.gives != "other" or "paid" in case.givens else result
+
+
 def _series(case: Case) -> list[str]:
     return list(dict.fromkeys(fact.series for fact in case.facts))
 
 
 def _fields(case: Case) -> dict[str, str]:
     setting, names = case.setting, list(dict.fromkeys(case.names))
+    noun = "price" if setting.prices else "percentage" if setting.unit == "%" else "value"
     fields = dict(zip("abcde", names, strict=False)) | {
         "all": listed(names),
-        "count": _COUNTS[len(names)],
-        "others": _COUNTS[len(names) - 1],
-        "value": "price" if setting.prices else "percentage" if setting.unit == "%" else "value",
+        "count": COUNTS[len(names)],
+        "others": COUNTS[len(names) - 1],
+        "value": f'"{case.facts[0].series}" value' if case.keyed and len(_series(case)) == 1 else noun,
         "first": f'"{_series(case)[0]}"',
         "second": f'"{_series(case)[-1]}"',
     }
@@ -81,14 +91,10 @@ def _scope(case: Case, rng: random.Random) -> str:
     setting, (series, *more) = case.setting, _series(case)
     table = setting.figure == "table"
     figure = f"the {'table' if table else 'chart'}{f' in image {setting.image}' if setting.image else ''}"
-    if series and not more:
+    if series and not more and not case.keyed:
         part = f'the "{series}" {"column" if table else "series"}'
-        scope = rng.choice((f"Use {part} of {figure}.", f"Look at {part} in {figure}.", f"In {figure}, take {part}."))
-    else:
-        scope = rng.choice((f"Use {figure}.", f"Look at {figure}.", f"Read the numbers from {figure}."))
-    if setting.heading and not any(is_year(label) or re.search(r"[^\W\d]{2}", label) for label in case.labels):
-        scope += f' Rows are named by their "{setting.heading}" entry.'
-    return scope
+        return rng.choice((f"Use {part} of {figure}.", f"Look at {part} in {figure}.", f"In {figure}, take {part}."))
+    return rng.choice((f"Use {figure}.", f"Look at {figure}.", f"Read the numbers from {figure}."))
 
 
 def _answer_form(operator: Operator, case: Case, rng: random.Random) -> str:
@@ -98,10 +104,9 @@ def _answer_form(operator: Operator, case: Case, rng: random.Random) -> str:
             sentences.append("Keep the unit that the printed numbers have.")
         elif unit == "%":
             sentences.append("Answer in percentage points." if operator.gives == "difference" else "Answer in percent.")
-        elif unit in _MONEY:
-            sentences.append(f"Answer in {_MONEY[unit]}.")
         elif unit:
-            sentences.append("Keep the unit that the printed numbers have.")
+            words = (_MONEY.get(word, word) for word in re.sub("^([$€£]) ?/", r"\1 per ", unit).split())
+            sentences.append(f"Answer in {' '.join(words)}.")
     elif "paid" in case.givens and (currency := CURRENCY.match(unit)):
         sentences.append(f"Answer in {_MONEY.get(currency[0], currency[0])}.")
     if places is not None:

@@ -45,7 +45,7 @@ shifted_spread:
   - Suppose the {value} for {a} rose by {rise}% and that for {b} fell by {fall}%. What would then be the gap between the highest and the lowest of {all}?
   - If the {value} for {a} were {rise}% higher and that for {b} were {fall}% lower, what would be the range of the {value}s for {all}?
 bar_length:
-  - The {value}s are drawn to scale as bars that start at zero, and the bar for {a} is {length} cm long. How many centimetres longer is the bar for {b} than the bar for {c}?
+  - Suppose the {value}s are drawn as bars from a baseline of zero, and the bar for {a} is {length} cm long. How many centimetres longer is the bar for {b} than the bar for {c}?
   - On a poster, bar lengths are proportional to these {value}s, and {a} gets a bar of {length} cm. By how many centimetres does the bar for {b} exceed the bar for {c}?
 slice_angle:
   - With 100% as a full circle, by how many degrees do the slices for {a} and {b} together exceed the slice for {c}?

@@ -74,10 +74,10 @@ class Numeric(Operator):
 
 
 class Rounded(Numeric):
-    """In the figure's unit, to one decimal more than whole numbers or tenths have."""
+    """In the figure's unit, to tenths if the figure prints whole numbers, and otherwise to hundredths at least."""
 
     def places(self, case: Case) -> int:
-        return max(case.setting.places, min(case.setting.places + 1, 2))
+        return max(case.setting.places, 2 if case.setting.places or case.setting.prices else 1)
 
 
 class Tenths(Numeric):

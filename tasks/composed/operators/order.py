@@ -13,7 +13,7 @@ from verimill.tasks.composed.operators.base import Numeric, Operator, round_betw
 def _can_be_answers(labels: list[str]) -> bool:
     """Short labels that a student can write out, alone or in a list, in just one way."""
     return all(re.fullmatch(r"[^\W\d_]{2,}( [^\W\d_]+){0,2}|\d{4}", label) for label in labels) and not any(
-        re.search(r"(?i)\b(and|or|then|no|not|yes|none|neither|both)\b", label) for label in labels
+        re.search(r"(?i)\b(and|or|then|no|not|yes|none|neither|both|others?|unknown)\b", label) for label in labels
     )
 
 
