@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from verimill.cli import ablation, export, jobs, operators, seeds, status, student, train
+from verimill.cli import ablation, export, jobs, look, operators, seeds, setup, status, student, train
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(
@@ -23,10 +23,16 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "verify": jobs.command("verify", "Label the given questions, or find wrong labels among them."),
     "reverse": jobs.command("reverse", "Write forward reasoning, a backward question and its reasoning (RevThink)."),
     "import": jobs.import_results,
+    "init": setup.init,
+    "doctor": setup.doctor,
     "seeds": seeds.seeds,
     "operators": operators.operators,
     "ablation": ablation.ablation,
     "status": status.status,
+    "report": look.report,
+    "view": look.view,
+    "explain": look.explain,
+    "query": look.query,
     "export": export.export,
     "train": train.train,
     "calibrate": student.calibrate,

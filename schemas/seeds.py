@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pydantic import Field
+
 from verimill.schemas.base import Model
 
 Split = Literal["train", "validation"]
@@ -11,10 +13,10 @@ Split = Literal["train", "validation"]
 class SeedOptions(Model):
     """How to read a seed source where the usual rules do not settle it."""
 
-    columns: dict[str, str] = {}  # our field name -> the user's column
-    image_root: str | None = None
-    fetch_urls: bool = False
-    licence: str | None = None  # for rows that state none
+    columns: dict[str, str] = Field({}, description="The column that holds a field, as in {question: query}")
+    image_root: str | None = Field(None, description="The folder of the images")
+    fetch_urls: bool = Field(False, description="Download images that are given as URLs")
+    licence: str | None = Field(None, description="The licence of rows that state none")
 
 
 @dataclass(slots=True)

@@ -1,0 +1,1 @@
+"""Looking at a run: the report, the viewer, one sample's story, and SQL."""
