@@ -2,35 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 
 from verimill.answers import check
+from verimill.answers.choices import options_from
+from verimill.answers.question import rounding_places
 from verimill.evidence.program_facts import read_value
 from verimill.evidence.quotes import equal_numbers
 from verimill.sandbox import to_text
 from verimill.sandbox.values import is_number, round_half_up, size
 
-_ASKS_TO_ROUND = re.compile(r"(?i)round|nearest|closest|approx|\babout\b|estimat|decimal|whole|integer|保留|精确|约")
-_PLACES = {
-    "1": 1,
-    "one": 1,
-    "tenth": 1,
-    "2": 2,
-    "two": 2,
-    "hundredth": 2,
-    "cent": 2,
-    "3": 3,
-    "three": 3,
-    "thousandth": 3,
-}
-_PLACES_ASKED = re.compile(r"(?i)\b([123]|one|two|three) (?:decimal|d\.?p)|nearest (tenth|hundredth|thousandth|cent)\b")
+_APPROXIMATE = re.compile(r"(?i)\bround|nearest|closest|approx|\babout how\b|estimat|整数|约")
+
+
+def option_texts(choices: Sequence[str] | None) -> tuple[str, ...]:
+    """Without their letters."""
+    return options_from(choices).texts if choices else ()
 
 
 def option_text(answer: str, choices: Sequence[str] | None) -> str:
     """The text of the option that an answer names, else the answer."""
-    options = list(choices or ())
-    if letter := re.match(r"\s*\(?([A-Z])(?:\)|[.:](?: |$)|\s*$)", answer):
-        return next(iter(options[ord(letter[1]) - ord("A") :]), answer)
-    return answer
+    index = options_from(choices).index(answer) if choices else None
+    return answer if index is None else option_texts(choices)[index]
 
 
 def rounded_places(stated: str, choices: Sequence[str] | None, question: str) -> int | None:
@@ -43,10 +36,10 @@ def rounded_places(stated: str, choices: Sequence[str] | None, question: str) ->
         return None
     digits = numbers[0].replace(",", "")
     places = len(digits.partition(".")[2])
-    if (asked := _PLACES_ASKED.search(question)) and not choices:
-        return places if value and places >= _PLACES[(asked[1] or asked[2]).lower()] else None
+    if not choices and (asked := rounding_places(question, Fraction(value))) is not None:
+        return asked if round_half_up(value, asked) == value else places
     precise = places > 0 and len(digits.replace(".", "").lstrip("0")) > 1
-    return places if value and (precise or choices or _ASKS_TO_ROUND.search(question)) else None
+    return places if value and (precise or choices or _APPROXIMATE.search(question)) else None
 
 
 def gives_answer(result: object, answer: str, choices: Sequence[str] | None, question: str) -> bool:
@@ -54,14 +47,14 @@ def gives_answer(result: object, answer: str, choices: Sequence[str] | None, que
         result = result[0]
     stated = option_text(answer, choices)
     text, target = to_text(result), read_value(stated)
-    if choices and text in choices:  # an option's own text, which may look like another option's letter
+    if text in option_texts(choices):  # an option's own text, which may look like another option's letter
         return text == stated
     number = read_value(text) if isinstance(result, str) and not re.search(r"[^\W\d]", text) else result
     if not (is_number(number) and is_number(target)):
         return check(text, answer, choices)
     # Two plain numbers are settled here: the checker's tolerance is for students, and a label must be right.
     places = rounded_places(stated, choices, question)
-    rivals = [value for option in choices or () if option != stated and is_number(value := read_value(option))]
+    rivals = [value for option in option_texts(choices) if option != stated and is_number(value := read_value(option))]
     for value in (number, number * 100) if "%" in stated else (number,):
         if equal_numbers(value, target) or (places is not None and round_half_up(value, places) == target):
             return all(size(value - target) < size(value - rival) for rival in rivals)

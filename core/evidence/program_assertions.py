@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from verimill.evidence.program_answers import option_text, rounded_places
+from verimill.evidence.program_answers import option_text, option_texts, rounded_places
 from verimill.evidence.program_facts import TRUTH, fact_value, fact_values, read_value
 from verimill.sandbox import ProgramError, Session
 from verimill.sandbox.rewrite import parse_program
@@ -49,7 +49,7 @@ class _Assertion:
         return None
 
     def _holds_nearby(self, answer: Fraction, places: int) -> bool:
-        half = Fraction(1 if answer > 0 else -1, 2 * 10**places)
+        half = Fraction(10) ** -places / (2 if answer > 0 else -2)
         ends = [{**self.values, _CLAIM: end} for end in (answer - half, answer + half * Fraction(999_999, 10**6))]
         granted: set[str] = set()
         for _ in range(4):  # `and` hides each test until the one before it holds
@@ -122,7 +122,7 @@ def check_assertions(
             return Check.of("assertions", False, f"`{source}` is false when the answer is {stated}")
     for index in {index for _, index in held}:
         alike = [assertion for assertion, reading in held if reading == index]
-        rivals = _rivals(readings[index], index, stated, choices or (), facts)
+        rivals = _rivals(readings[index], index, stated, option_texts(choices), facts)
         if all(any(assertion.holds(rival) is False for assertion in alike) for rival in rivals):
             return Check.of("assertions", True)
     detail = "the assertions also hold for other answers" if held else "no assertion that runs tests the answer"

@@ -6,28 +6,21 @@ import unicodedata
 from collections.abc import Iterator
 from fractions import Fraction
 
+from verimill.answers.words import with_digits
 from verimill.evidence.program_constants import COEFFICIENTS, is_conversion, known_from
 from verimill.evidence.program_facts import fact_value, leaves, read_value
 from verimill.sandbox.values import Number, is_number, size
 from verimill.schemas.evidence import Fact, Finding, Outcome
 
-
-def _counted(words: str, start: int, step: int = 1) -> dict[str, int]:
-    return {word: start + step * index for index, word in enumerate(words.split())}
-
-
-_CARDINALS = _counted(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen",
-    0,
-) | _counted("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9, "万": 10**4, "亿": 10**8}
-_PARTS = _counted("first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth", 1) | {
-    "half": 2, "halves": 2, "halved": 2, "半": 2, "quarter": 4, "twentieth": 20, "hundredth": 100,
+_PARTS = {
+    "third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8, "ninth": 9,
+    "tenth": 10, "twelfth": 12, "half": 2, "halves": 2, "halved": 2, "半": 2, "quarter": 4,
 }  # fmt: skip
 _MULTIPLES = {
-    "once": 1, "single": 1, "twice": 2, "double": 2, "doubling": 2, "pair": 2, "couple": 2, "both": 2, "两": 2,
+    "one": 1, "once": 1, "first": 1, "single": 1,
+    "twice": 2, "second": 2, "double": 2, "doubling": 2, "pair": 2, "couple": 2, "both": 2,
     "thrice": 3, "triple": 3, "tripling": 3, "quadruple": 4, "week": 7, "decade": 10, "fortnight": 14, "century": 100,
 }  # fmt: skip
 _DIGITS = re.compile(r"(?:\d+(?:[.,]\d+)*|(?<![^\W\d])\.\d+)")
@@ -45,7 +38,8 @@ def equal_numbers(a: Number, b: Number) -> bool:
 
 def numbers_in(text: str) -> set[Number]:
     """The size of every number that a text states, in each form that follows from it (20% is 20 and 0.2)."""
-    found = set(_numerals(text)) | set(_spelled(text))
+    spelled = with_digits(text)
+    found = {number for form in {text, spelled} for number in (*_numerals(form), *_implied(form.lower()))}
     if re.search(r"(?i)%|％|per ?cent|\bcents?\b|¢", text):
         found |= {Fraction(number) / 100 for number in found}
     return found
@@ -66,46 +60,19 @@ def _numerals(text: str) -> Iterator[Number]:
             yield number
 
 
-def _spelled(text: str) -> Iterator[Number]:
-    total = group = 0  # the number being spelled: its finished thousands, and the rest
-    whole = 0  # the number before "and a", as in "two and a half"
-    # Digits are read elsewhere. They matter here only in "2 and a half" and "3 quarters".
-    text = re.sub(r"(?<![\d.,])(\d{1,9})(?= (?:and a|quarter|third))|\d+", lambda m: m[1] or ".", text)
-    words = re.findall(r"[a-z]+|\d+|\S", text.lower().replace("-", " ") + ".")
-    for word, following in zip(words, [*words[1:], ""], strict=False):
+def _implied(text: str) -> Iterator[Number]:
+    """The numbers in words such as "twice", "a third" and "half a dozen"."""
+    for word in set(re.findall(r"[a-z]+|\S", text)):
         stem = word.removesuffix("s")
-        if word in _CARDINALS:
-            joins = group % 100 == 0 or (group % 100 >= 20 and group % 10 == 0 and _CARDINALS[word] < 10)
-            if not joins:
-                yield total + group
-                total = group = 0
-            group += _CARDINALS[word]
-            if word == "zero":
-                yield 0
-        elif word.isdecimal():
-            total, group = 0, int(word)
-        elif stem in _SCALES and (total + group) < 10**15:
-            yield from ([group] if group and stem != "hundred" else [])
-            group = (group or 1) * _SCALES[stem]
-            if _SCALES[stem] > 100:
-                total, group = total + group, 0
-        elif word == "and" and (following in ("a", "one") or group % 100 == 0):
-            whole = total + group
-            if following in ("a", "one") and whole:
-                yield whole
-                group = group if group % 100 == 0 else 0
-        elif word != "a":
-            if part := _PARTS.get(word) or _PARTS.get(stem):
-                yield from (part, Fraction(1, part), Fraction(group or 1, part), whole + Fraction(group or 1, part))
-                yield from ([Fraction(100, part)] if part in (2, 4) else [])  # half is 50%
-                yield from ([6] if word == "half" and "dozen" in words else [])
-            elif multiple := _MULTIPLES.get(stem) or _MULTIPLES.get(word.removesuffix("d")):
-                yield multiple
-            elif len(word) == 1 and (numeral := unicodedata.numeric(word, 0)):
-                yield Fraction(numeral).limit_denominator(10)
-            if total + group:
-                yield total + group
-            total = group = whole = 0
+        if part := _PARTS.get(word) or _PARTS.get(stem):
+            yield from (part, Fraction(1, part))
+            yield from [Fraction(100, part)] if part in (2, 4) else []  # half is 50%
+        elif multiple := _MULTIPLES.get(stem) or _MULTIPLES.get(word.removesuffix("d")) or _SCALES.get(stem):
+            yield multiple
+    for whole in re.findall(r"(\d{1,9}) and (?:a half|1/2)", text):
+        yield int(whole) + Fraction(1, 2)
+    if re.search(r"(?:half|1/2)[ -](?:of )?(?:a |1 )?(?:dozen|12)", text):
+        yield 6
 
 
 def _plain(text: str) -> str:

@@ -167,6 +167,7 @@ def test_a_value_filed_under_the_wrong_label_fails():
         ("1", None, "", "failed"),
         ("1", None, "Round to a whole number.", "passed"),
         ("1.5", None, "Give 2 decimal places.", "failed"),
+        ("(B)", ["(A) 1.2", "(B) 1.5"], "", "passed"),
         ("B", ["1.2", "1.5", "2.5"], "", "passed"),
         ("A", ["1.2", "1.5", "2.5"], "", "failed"),
         ("A", ["1", "1.46"], "", "failed"),
@@ -175,6 +176,11 @@ def test_a_value_filed_under_the_wrong_label_fails():
 )
 def test_a_rounded_answer(answer, choices, question, expected):
     assert outcome("answer = c / a", BARS, answer, choices, question) == expected  # 1.4583...
+
+
+def test_rounding_to_tens():
+    assert outcome("answer = a * b + c", BARS, "380", question="Give the answer to the nearest ten.") == "passed"
+    assert outcome("answer = a * b + c", BARS, "380") == "failed"
 
 
 def test_options_that_look_like_letters():

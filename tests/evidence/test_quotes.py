@@ -20,7 +20,9 @@ def outcome(question, label, value, kind="number"):
         ("two thirds", "2/3"), ("three-quarters", "0.75"), ("two and a half", "2.5"), ("2 and a half", "2.5"),
         ("1 1/2", "1.5"), ("2½", "2.5"), (r"$\frac{3}{4}$", "0.75"), ("2.5 million", "2500000"), ("80k", "80000"),
         ("third", "3"), ("-4", "-4"), ("2√3", "2√3"), ("3,4,5", "4"), ("50 cents", "0.5"), ("3:40 pm", "3:40 pm"),
-        ("x = 3y+5", "3y + 5"), ("三个", "3"), ("一半", "0.5"), ("12,5 kg", "12.5"),
+        ("x = 3y+5", "3y + 5"), ("三个", "3"), ("二十五个", "25"),
+        ("one", "1"), ("zero", "0"), ("the first one", "1"), ("one of them", "1"),
+         ("一半", "0.5"), ("12,5 kg", "12.5"),
     ],
 )  # fmt: skip
 def test_a_value_follows_from_its_quotation(quotation, value):
