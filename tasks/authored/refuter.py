@@ -13,7 +13,7 @@ from verimill.schemas.samples import Hypothesis, Question, Refutation, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context, rng_for, views_of
 from verimill.tasks.prompts import prompt
-from verimill.tasks.questions import shuffled, worded
+from verimill.tasks.questions import same_answer, shuffled, worded
 
 _TEMPERATURE = 0.3
 _LOOKS_A_ROUND = 4
@@ -46,7 +46,7 @@ async def refute(ctx: Context, seed: Seed, question: Question, hypothesis: Hypot
     derived = await _derive(ctx, seed, question.text, options, attempt)
     answer = _in_original_order(derived.answer, options, question.choices)
     claimed = hypothesis.answer or ""
-    if answers.same(answer, claimed, question.choices):
+    if same_answer(question, answer, claimed):
         held = await asyncio.to_thread(
             check_assertions, derived.assertions, derived.facts, claimed, question.choices, question=question.text
         )

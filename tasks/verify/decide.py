@@ -2,13 +2,12 @@
 
 from typing import Literal
 
-from verimill import answers
 from verimill.schemas.base import Written
 from verimill.schemas.samples import Decision, Hypothesis, Refutation, Sample, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context, views_of
 from verimill.tasks.prompts import prompt
-from verimill.tasks.questions import full_text
+from verimill.tasks.questions import full_text, same_answer
 from verimill.tasks.verify.evidence import check_facts, image_findings
 from verimill.tasks.verify.gate import answer_gate, record, spec_for
 from verimill.tasks.verify.refute import refute
@@ -56,9 +55,7 @@ async def _act(
 ) -> None:
     contested, question = sample.hypotheses[-1], sample.question
     answered = refutation.withdrawn or any(finding.outcome == "failed" for finding in image_findings(rival))
-    changed = spec_for(question, decision.answer) and not answers.same(
-        decision.answer, contested.answer or "", question.choices
-    )
+    changed = spec_for(question, decision.answer) and not same_answer(question, decision.answer, contested.answer or "")
     if decision.verdict == "keep" and answered:
         # The same solvers now face a fresh refuter, so that every accepted answer has survived a blind one.
         again = contested.model_dump(exclude={"refutation", "decision"})

@@ -1,7 +1,7 @@
 """The answer gate: five checks, no call. It also settles whether an accepted row is fit for RL."""
 
 from verimill import answers
-from verimill.schemas.evidence import Check
+from verimill.schemas.evidence import Check, Fact
 from verimill.schemas.samples import Question, Sample, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context
@@ -62,15 +62,19 @@ def answer_gate(ctx: Context, seed: Seed, sample: Sample) -> None:
         _audit(sample, witness, spec.answer, seed.answer)
 
 
+def _has_digits(fact: Fact) -> bool:
+    return any(map(str.isdigit, fact.value))
+
+
 def _has_unchecked_number(solution: Solution) -> bool:
     """A number said to be common knowledge, or to follow from the question, that we could not confirm."""
     unchecked = {finding.fact for finding in solution.findings if finding.outcome != "passed"}
-    return any(fact.name in unchecked and fact.kind == "number" for fact in load_bearing(solution))
+    return any(fact.name in unchecked and _has_digits(fact) for fact in load_bearing(solution))
 
 
 def _independently_seen(solution: Solution) -> bool:
     """Every number is measured or was read by a second model, and so is at least something."""
-    wordy = {fact.name for fact in solution.facts if not any(map(str.isdigit, fact.value))}
+    wordy = {fact.name for fact in solution.facts if not _has_digits(fact)}
     findings = image_findings(solution)
     weak = {finding.fact for finding in findings if finding.tier == "same-model"}
     return weak <= wordy and len(weak) < len(findings)

@@ -1,10 +1,10 @@
 """Blind branches, their vote, and the checks that cost no call."""
 
-from verimill import answers
 from verimill.schemas.evidence import Check
 from verimill.schemas.samples import Hypothesis, Question, Sample, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context, together
+from verimill.tasks.questions import same_answer
 from verimill.tasks.styles import style
 from verimill.tasks.verify.evidence import doubts, examine
 from verimill.tasks.verify.gate import record, spec_for
@@ -44,5 +44,5 @@ async def solve(ctx: Context, seed: Seed, sample: Sample, expected: str | None =
 def _largest_cluster(question: Question, solutions: list[Solution], expected: str | None) -> list[Solution]:
     usable = [solution for solution in solutions if spec_for(question, solution.answer)]
     centres = [solution.answer for solution in usable] if expected is None else [expected]
-    clusters = [[each for each in usable if answers.same(each.answer, centre, question.choices)] for centre in centres]
+    clusters = [[each for each in usable if same_answer(question, each.answer, centre)] for centre in centres]
     return max(clusters, key=len, default=[])
