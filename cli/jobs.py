@@ -9,6 +9,7 @@ from verimill.cli import seeds as seed_flags
 from verimill.cli.status import RunFolder, show
 
 if TYPE_CHECKING:
+    from verimill.schemas.settings import Settings
     from verimill.schemas.status import Result
 
 PENDING = 3  # the exit status when seeds are left; 1 is an error, 2 a wrong command line
@@ -17,8 +18,10 @@ _CONTRADICTED = "select seed_id, detail from traces where audit = 'contradicted'
 _SAMPLES = "select distinct on (group_id) question, reasoning, answer, seed_id from sft order by group_id, id limit 3"
 
 
-def command(job: str, summary: str) -> Callable[..., None]:
-    """Jobs share their flags."""
+def command(
+    job: str, summary: str, then: "Callable[[str, str, str, Settings], None] | None" = None
+) -> Callable[..., None]:
+    """Jobs share their flags. `then` gets the job, seeds, folder and settings, in place of the job being run."""
 
     def start(
         seeds: Annotated[str, typer.Argument(metavar="SEEDS", help="A file, folder, glob or URI.")],
@@ -55,6 +58,9 @@ def command(job: str, summary: str) -> Callable[..., None]:
             exclude=exclude or None,
             seeds=seed_flags.seed_options(columns, image_root, fetch_urls, licence).model_dump(exclude_defaults=True),
         )
+        if then:
+            then(job, seeds, out, settings)
+            return
         with live_progress() as progress:
             result = execute(job, seeds, out, settings, progress)
         show(result)

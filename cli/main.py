@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from verimill.cli import ablation, export, jobs, look, operators, seeds, setup, status, student, train
+from verimill.cli import ablation, export, jobs, look, operators, plan, seeds, setup, status, student, train
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": jobs.demo,
+    "plan": plan.plan,
     "run": jobs.command("run", "Evolve harder questions from seeds, verify them, and write SFT and RL shards."),
     "verify": jobs.command("verify", "Label the given questions, or find wrong labels among them."),
     "reverse": jobs.command("reverse", "Write forward reasoning, a backward question and its reasoning (RevThink)."),

@@ -5,12 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from verimill.flows.api import demo, import_results, reverse, run, verify
+    from verimill.flows.doctor import doctor
+    from verimill.flows.plan import plan
+    from verimill.report.explain import explain
+    from verimill.report.render import write_report
+    from verimill.report.sql import query
+    from verimill.report.viewer import view
     from verimill.schemas.errors import VerimillError
     from verimill.store.status import status
 
 __all__ = ["VerimillError", "demo", "import_results", "reverse", "run", "status", "verify"]
+__all__ += ["doctor", "explain", "plan", "query", "view", "write_report"]
 
 _HOMES = {"VerimillError": "schemas.errors", "status": "store.status"}
+_HOMES |= {"doctor": "flows.doctor", "plan": "flows.plan", "explain": "report.explain", "query": "report.sql"}
+_HOMES |= {"view": "report.viewer", "write_report": "report.render"}
 
 
 def __getattr__(name: str) -> Any:

@@ -80,7 +80,7 @@ class Index:
         if not found:
             return None
         sql = "from read_parquet(?, hive_partitioning = false) where id = ?"
-        return Story(list(stream(self.db, sql, found[0][0], name))[0])
+        return Story(next(stream(self.db, sql, found[0][0], name)))
 
     def _counts(self, column: str) -> dict[str, int]:
         sql = f"select {column}, count(*) from samples where {column} != '' group by all order by 2 desc, 1 limit 100"

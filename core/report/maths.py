@@ -20,11 +20,19 @@ _COMMAND = re.compile(r"\\[a-zA-Z]{2}")
 _PROSE = re.compile(r"\s[a-z]{3}|[a-z]{3}\s|\s(?:or|to|is|at|in|of)\s|^[),.;:/]|[(,/]$")
 _MACRO = re.compile(r"\\(?:(?:re)?new(?:command|environment)|def|let|DeclareMathOperator)\b")  # can expand without end
 
-_TAGS = frozenset(
-    ["math", "mfrac", "mi", "mn", "mo", "mover", "mroot", "mrow", "mspace", "msqrt", "mstyle", "msub", "msubsup", "msup", "mtable", "mtd", "mtext", "mtr", "munder", "munderover"]
-)
+_TAGS = re.compile(r"m(ath|frac|i|n|o|over|root|space|sqrt|style|sub|subsup|sup|table|td|text|tr|under|underover)")
 # Nothing that links, colours, hides or moves.
-_ATTRIBUTES = frozenset(["accent", "display", "displaystyle", "fence", "form", "linethickness", "mathvariant", "stretchy", "width"])
+_ATTRIBUTES = {
+    "accent",
+    "display",
+    "displaystyle",
+    "fence",
+    "form",
+    "linethickness",
+    "mathvariant",
+    "stretchy",
+    "width",
+}
 _MODEST = re.compile(r"[a-z-]+|[0-2](?:\.\d+)?(?:em)?")
 
 
@@ -67,7 +75,7 @@ def _mathml(latex: str, block: bool) -> Markup | None:
 
 def _serialised(element: Element) -> Markup:
     """The library's own serialiser lets markup inside \\text{} through."""
-    tag = element.tag if element.tag in _TAGS else "mrow"
+    tag = element.tag if _TAGS.fullmatch(element.tag) else "mrow"
     kept = (each for each in element.attrib.items() if each[0] in _ATTRIBUTES and _MODEST.fullmatch(each[1]))
     attributes = Markup().join(Markup(' {}="{}"').format(*each) for each in kept)
     inner = escape(html.unescape(element.text or "")) + Markup().join(map(_serialised, element))

@@ -10,6 +10,7 @@ import duckdb
 
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.manifest import TABLES
+from verimill.store.folder import Folder
 from verimill.store.journal import journal_files
 from verimill.store.marks import Marks
 from verimill.store.query import connect
@@ -25,11 +26,14 @@ _ENTRY = {
     "model": "text",
     "group": "text",
     "reply": "struct(text text, fault text, "
-    "usage struct(prompt_tokens bigint, cached_tokens bigint, completion_tokens bigint))",
+    "usage struct(prompt_tokens bigint, cached_tokens bigint, completion_tokens bigint, "
+    "cost double, priced_calls bigint))",
 }
-_CALLS = (
-    'key, role, model, "group" as group_id, unnest(entry.reply.usage), entry.reply.fault, entry.reply.text as reply'
-)
+_CALLS = """
+    key, role, model, "group" as group_id, entry.reply.usage.prompt_tokens, entry.reply.usage.cached_tokens,
+    entry.reply.usage.completion_tokens, if(entry.reply.usage.priced_calls > 0, entry.reply.usage.cost, null) as cost,
+    entry.reply.fault, entry.reply.text as reply
+"""
 _MARKS = """[{"id": "text", "verdict": "text", "note": "text", "audit": "boolean", "time": "timestamptz"}]"""
 
 
@@ -54,7 +58,8 @@ def querying(out: str | os.PathLike[str], sql: str) -> Iterator[Answer]:
         if not statements or statements[-1].type != _HARMLESS[0] or any(s.type not in _HARMLESS for s in statements):
             raise VerimillError("A query only reads: give a SELECT. To keep its result, use --csv or --json.")
         with connect(run) as db:
-            _add_views(db, run)
+            _add_marks(db, run.folder)
+            add_calls(db, run.folder)
             db.execute("set timezone = 'UTC'; set python_enable_replacements = false; set lock_configuration = true")
             result = db.execute(sql)
             rows = (row for some in iter(lambda: result.fetchmany(256), []) for row in some)
@@ -65,10 +70,14 @@ def querying(out: str | os.PathLike[str], sql: str) -> Iterator[Answer]:
         raise VerimillError(str(error)) from None
 
 
-def _add_views(db: duckdb.DuckDBPyConnection, run: Run) -> None:
-    marks = ",".join(mark.model_dump_json() for mark in Marks(run.folder).current().values())
+def _add_marks(db: duckdb.DuckDBPyConnection, folder: Folder) -> None:
+    marks = ",".join(mark.model_dump_json() for mark in Marks(folder).current().values())
     db.execute(f"create table marks as select unnest(from_json(?, '{_MARKS}'), recursive := true)", [f"[{marks}]"])
-    if files := [run.folder.locate(path) for path in journal_files(run.folder)]:
+
+
+def add_calls(db: duckdb.DuckDBPyConnection, folder: Folder) -> None:
+    """The view `calls`: a row for each reply in the folder's journal."""
+    if files := [folder.locate(path) for path in journal_files(folder)]:
         # A line that a power cut tore is skipped, as the journal skips it.
         journal = db.read_json(files, columns=_ENTRY, format="newline_delimited", ignore_errors=True)
     else:

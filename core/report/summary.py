@@ -24,13 +24,13 @@ _YIELD = """
     from traces where not canary and reason is distinct from 'outranked' and {0} != ''
     group by all order by tried desc, name limit {1}
 """
-# One row for each kind of question comes before a second of any. The choice is by hash, not by merit.
+# A new image comes before a second question on any, and then a new route and skill. The rest is by hash, not merit.
 _VARIED = """
     select id from (
-        select id, route, skill from traces where accepted and not canary and id not in ?
-        qualify row_number() over (partition by group_id order by md5(id)) <= ?
-    ) order by row_number() over (partition by route, skill order by md5(id)),
-        row_number() over (partition by route order by md5(id)), md5(id) limit ?
+        select id, route, skill, md5_number(id) as luck, row_number() over (partition by group_id order by luck) as nth
+        from traces where accepted and not canary and id not in ?
+    ) order by nth, row_number() over (partition by route, skill order by nth, luck),
+        row_number() over (partition by route order by nth, luck), luck limit ?
 """
 _TYPICAL_REJECTS = """
     select min(id) from traces where not accepted and not canary and reason != 'outranked'
@@ -67,10 +67,8 @@ def summarise(run: Run) -> Summary:
         def names(sql: str, *parameters: object) -> list[str]:
             return [name for (name,) in db.execute(sql, parameters).fetchall()]
 
-        [(images, marked)] = db.execute(
-            f"select count(distinct group_id), count(*) filter (id in ?) {_ACCEPTED}", [wrong]
-        ).fetchall()
-        shown = names(_VARIED, wrong, -(-_ACCEPTED_SHOWN // max(1, images)), _ACCEPTED_SHOWN)
+        [(marked,)] = db.execute(f"select count(*) {_ACCEPTED} and id in ?", [wrong]).fetchall()
+        shown = names(_VARIED, wrong, _ACCEPTED_SHOWN)
         rejects = names(_TYPICAL_REJECTS, _REJECTED_SHOWN)
         stories = {row["id"]: Story(row) for row in stream(db, "from traces where id in ?", shown + rejects)}
         facts = counts(f"least(coalesce(facts, 0), {_MOST_FACTS})", "1")

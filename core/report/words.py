@@ -15,22 +15,22 @@ STAGES = {
 }
 
 CHECKS = {
-    "distinct": "The question repeats no other on this image",
-    "grounded": "All that it names is in the image",
-    "consistent": "It is consistent and has one answer",
-    "needs_image": "It cannot be answered without the image",
-    "harder": "It is harder than its seed",
-    "schema": "The answer fits its contract",
-    "consensus": "Two blind solvers agree",
-    "program": "The program gives the answer from the facts",
-    "refutation": "An independent derivation agrees",
-    "evidence": "Each fact is confirmed at its source",
-    "gold": "It reaches the seed's own answer",
-    "hides_a_given": "It asks for something that the forward question gives",
-    "no_leak": "It does not state its own answer",
-    "gives_answer": "It states the forward answer",
-    "one_answer": "It has one answer",
-    "recovered": "A blind solver recovers the hidden given",
+    "distinct": "Is it new for this image?",
+    "grounded": "Does the image show all that it names?",
+    "consistent": "Is it well posed?",
+    "needs_image": "Does it take the image to answer it?",
+    "harder": "Is it harder than its seed?",
+    "schema": "Does the answer fit its contract?",
+    "consensus": "Do two blind solvers agree?",
+    "program": "Does the program give the answer from the facts?",
+    "refutation": "Does the answer survive an independent check?",
+    "evidence": "Is each fact confirmed at its source?",
+    "gold": "Does it reach the seed's own answer?",
+    "hides_a_given": "Does it ask for something that the forward question gives?",
+    "no_leak": "Does it keep its own answer hidden?",
+    "gives_answer": "Does it state the forward answer?",
+    "one_answer": "Has it just one answer?",
+    "recovered": "Does a blind solver recover the hidden given?",
 }
 
 REASONS = {
