@@ -4,9 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from verimill.export.write import write_export
     from verimill.flows.api import demo, import_results, reverse, run, verify
     from verimill.flows.doctor import doctor
+    from verimill.flows.loop import loop
     from verimill.flows.plan import plan
+    from verimill.flows.student import calibrate, evaluate
+    from verimill.flows.train import train
     from verimill.report.explain import explain
     from verimill.report.render import write_report
     from verimill.report.sql import query
@@ -16,10 +20,13 @@ if TYPE_CHECKING:
 
 __all__ = ["VerimillError", "demo", "import_results", "reverse", "run", "status", "verify"]
 __all__ += ["doctor", "explain", "plan", "query", "view", "write_report"]
+__all__ += ["calibrate", "evaluate", "loop", "train", "write_export"]
 
 _HOMES = {"VerimillError": "schemas.errors", "status": "store.status"}
 _HOMES |= {"doctor": "flows.doctor", "plan": "flows.plan", "explain": "report.explain", "query": "report.sql"}
 _HOMES |= {"view": "report.viewer", "write_report": "report.render"}
+_HOMES |= {"calibrate": "flows.student", "evaluate": "flows.student", "loop": "flows.loop", "train": "flows.train"}
+_HOMES |= {"write_export": "export.write"}
 
 
 def __getattr__(name: str) -> Any:
