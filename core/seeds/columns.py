@@ -187,7 +187,7 @@ class Columns:
         found = [name for name in free if best is not None and ranks.get(plain(name)) == best]
         if role in ("question", "answer") and (best is None or best >= ranks.get("label", len(ranks))):
             found = [name for name in free if _resembles(role, name)] or found
-        if role in ("question", "answer", "choices") and any(example[n] != example[found[0]] for n in found):
+        if role in ("question", "answer", "choices") and any(example[n] != example[found[0]] for n in found[1:]):
             raise _ambiguous(role, found, example)
         return next(iter(found), None)
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
-from scipy.fft import dctn  # type: ignore[import-untyped,unused-ignore]
-from scipy.spatial import KDTree  # type: ignore[import-untyped,unused-ignore]
+from scipy.fft import dctn
+from scipy.spatial import KDTree
 
 from verimill.seeds.images import load_image, pixels
 

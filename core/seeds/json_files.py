@@ -16,6 +16,7 @@ _DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 _CHUNK = 2**20
 _MAX_WRAPPERS = 3
 _WRAPPER = re.compile(r"data|rows|records|items|examples|problems|questions|samples|seeds|train|val.*|test|dev")
+_FIRST_NAME = re.compile(r'\{\s*"([^"]{1,99})"')
 _GAP = re.compile(r"(?:[\s,\ufeff]+|(?://|```)[^\n]*\n|```\Z)*+")
 
 
@@ -26,7 +27,7 @@ def read_json(file: Location, columns: Columns) -> Iterator[Record]:
     head = start.decode(encoding, "ignore")
     first, _, rest = head[_skip_gap(head, 0) :].replace("\r", "\n").partition("\n")
     if file.suffix == ".json":  # which often holds JSON Lines
-        by_line = first.startswith("{") and first.rstrip(", ").endswith("}") and rest.lstrip().startswith("{")
+        by_line = rest.lstrip().startswith("{") and not next(_by_line(io.StringIO(first))).problem
     else:
         by_line = not first.startswith("[") and first.strip() != "{"
     with io.TextIOWrapper(file.open(), encoding, "surrogateescape") as text:
@@ -87,11 +88,11 @@ class _Document:
             if opening == "[":
                 yield from (self._entry(self._take()) for _ in self._members("]"))
                 continue
-            value, end = self._decode(limit=_CHUNK)
+            value, end = self._decode(limit=MAX_ROW if self._starts_with_column() else _CHUNK)
             if _is_columnar(value) and self._columns.asks(value):
                 self._at = end
                 yield from map(self._entry, _transposed(value))
-            elif opening != "{" or self._columns.is_entry(value):
+            elif opening != "{" or (self._columns.is_entry(value) and not self._is_task(value)):
                 value = self._take()
                 yield self._entry(value, alone=not self._entries and not self._peek())
             else:
@@ -100,6 +101,16 @@ class _Document:
                     self._unknown = _record("entry 1", value, alone=True)
         if not self._entries and self._unknown:
             yield self._unknown  # so that the message can show its columns
+
+    def _starts_with_column(self) -> bool:
+        """Then a long object may be one seed with an embedded image, rather than a wrapper to be streamed."""
+        first = _FIRST_NAME.match(self._buffer, self._at)
+        return bool(first and self._columns.count_known([first[1]]) and not _WRAPPER.fullmatch(plain(first[1])))
+
+    def _is_task(self, value: dict[str, Any]) -> bool:
+        """Whether this is a wrapper whose own `prompt` or `instruction` describes the seeds in it."""
+        wrapped = (inner for name, inner in value.items() if _WRAPPER.fullmatch(plain(name)))
+        return self._columns.asks(value) and "answer" not in value and any(map(self._holds_entries, wrapped))
 
     def _search(self, depth: int) -> Iterator[Record]:
         """The seeds in the object at the cursor, which also may hold metadata."""

@@ -36,6 +36,8 @@ SAVED = {
     "joined.jsonl": LINES.replace("\n", ""),
     "array.jsonl": ARRAY,
     "lines.json": LINES,
+    "task.json": f'{{"prompt": "Answer these.", "examples": {ARRAY}}}',
+    "long.json": LINES.replace('"007"', '"007", "notes": "' + "x" * 2**21 + '"'),
     "powershell.json": ARRAY.encode("utf-16"),
     "fenced.json": f"```json\n// seeds\n{ARRAY}\n```",
     "packed.jsonl.gz": gzip.compress(LINES.encode()),

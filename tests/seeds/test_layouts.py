@@ -30,6 +30,7 @@ ROWS = {
     "unmarked working": ({"problem": Q, "solution": "Count them.\nThere are 3."}, Q, None, None),
     "answer tags": ({"problem": Q, "solution": "<think>hm</think><answer> 3 </answer>"}, Q, "3", None),
     "boolean": ({"qid": "x", "question": Q, "answer": False, "facts": ["f"]}, Q, "no", None),
+    "nan": ({"question": Q, "answer": float("nan")}, Q, None, None),
     "zero": ({"question": Q, "answer": 0}, Q, "0", None),
     "votes": ({"question": Q, "answers": [{"answer": a} for a in "233"]}, Q, "3", None),
     "list answer": ({"question": Q, "answer": [2003, 2009]}, Q, "[2003, 2009]", None),
@@ -206,7 +207,7 @@ def test_plain_folder_of_images(tmp_path):
 
 def test_captions_are_not_taken_for_questions(tmp_path):
     write(tmp_path, {"train/metadata.jsonl": [{"file_name": "a.png", "text": "Three cones"}], "train/a.png": None})
-    with pytest.raises(VerimillError, match=r"'file_name',  'text'.*--map question="):
+    with pytest.raises(VerimillError, match=r"'file_name', 'text'.*--map question="):
         read(tmp_path)
     assert seen(tmp_path, tmp_path, columns={"question": ""}) == [("", None, None, ["train/a.png"])]
 
