@@ -107,7 +107,8 @@ def _decode(raw: bytes) -> tuple[Image.Image, str, bool]:
             raise InvalidImage(f"the image has {opened.width} x {opened.height} pixels, {too_large}")
         opened.load()
         kind = "JPEG" if opened.format in ("JPEG", "MPO") else "PNG"
-        plain = opened.info.keys() <= _HARMLESS_METADATA and raw.endswith(_ENDINGS[kind])
+        _, ending, trailing = raw.partition(_ENDINGS[kind])
+        plain = opened.info.keys() <= _HARMLESS_METADATA and bool(ending) and not trailing
         if kind == "PNG":
             plain = plain and opened.format == "PNG" and raw[24] == 8  # the bit depth
         ImageOps.exif_transpose(opened, in_place=True)

@@ -155,7 +155,7 @@ class _Document:
 
     def _entry(self, value: Any, key: str | None = None, alone: bool = False) -> Record:
         self._entries += 1
-        return _record(f"entry {self._entries} (line {self._line})", value, key, alone)
+        return _record(f"line {self._line}, entry {self._entries}", value, key, alone)
 
     def _members(self, closing: str) -> Iterator[None]:
         """Stops with the cursor on each member of the list or object at the cursor."""

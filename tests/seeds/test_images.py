@@ -84,7 +84,7 @@ def test_clean_files_pass_through_and_equal_pixels_share_a_name():
 def test_only_pixels_are_sent():
     note = PngInfo()
     note.add_text("Comment", "secret")
-    for raw in (encoded(marked(), pnginfo=note), encoded(marked(), "JPEG", comment="secret"), PNG + b"secret"):
+    for raw in (encoded(marked(), pnginfo=note), encoded(marked(), "JPEG", comment="secret"), PNG + b"secret" + PNG):
         assert b"secret" in raw
         assert b"secret" not in normalise(raw).data
 
