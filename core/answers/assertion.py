@@ -35,4 +35,4 @@ def assertion_judge(program: str, example: Value) -> Judge:
         except (ProgramError, OverflowError):
             return False
 
-    return Judge(approves, finder_for(example))
+    return Judge(approves, finder_for(example), words=0)

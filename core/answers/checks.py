@@ -4,28 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from verimill.answers.choices import Options, options_from
-from verimill.answers.compare import EXACT, ROUNDING, Rules, equal
+from verimill.answers.compare import equal
 from verimill.answers.extract import judge_response
 from verimill.answers.mentions import finder_for
 from verimill.answers.parse import read
 from verimill.answers.prose import Judge
 from verimill.answers.question import asked_scale, wants_order
+from verimill.answers.tolerance import EXACT, ROUNDING, Rules
 from verimill.answers.values import Group, Value, core
 
 
-def value_judge(gold: Value, rules: Rules) -> Judge:
-    return Judge(lambda text: equal(read(text), gold, rules), finder_for(gold))
+def value_judge(gold: Value, rules: Rules, written: str) -> Judge:
+    return Judge(lambda text: equal(read(text), gold, rules), finder_for(gold), len(written.split()))
 
 
 def option_judge(options: Options, gold: int) -> Judge:
-    return Judge(lambda text: options.alike(gold, options.index(text)), options.find)
+    return Judge(lambda text: options.alike(gold, options.index(text)), options.find, len(options.texts[gold].split()))
 
 
 def check(response: str, gold: str, choices: Sequence[str] | None = None) -> bool:
     """Whether the final answer of `response` equals `gold`, an option's letter or text if there are `choices`."""
     if choices and (index := (options := options_from(choices)).index(gold)) is not None:
         return judge_response(response, option_judge(options, index))
-    return judge_response(response, value_judge(read(gold), ROUNDING))
+    return judge_response(response, value_judge(read(gold), ROUNDING, gold))
 
 
 def same(a: str, b: str, choices: Sequence[str] | None = None, *, question: str = "") -> bool:

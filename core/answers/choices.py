@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from string import ascii_uppercase
 
-from verimill.answers.compare import EXACT, ROUNDING, Rules, equal
+from verimill.answers.compare import equal
 from verimill.answers.mentions import (
     EMPHASISED,
     STATED,
@@ -18,6 +18,7 @@ from verimill.answers.mentions import (
 )
 from verimill.answers.parse import MAX_ANSWER_CHARS, read
 from verimill.answers.text import plain
+from verimill.answers.tolerance import EXACT, ROUNDING, Rules
 from verimill.answers.values import Value
 from verimill.answers.words import with_digits
 
@@ -29,10 +30,14 @@ _LETTER_AND_TEXT = re.compile(
     r"(?:(?i:option|choice) )?(?:\(([A-Za-z])\)[.:]?|([A-Za-z])[.):](?= )|([A-Z])(?= ?[-(,] ?\S)) ?[-,]? ?(.+)"
 )
 _LETTER_IN_TEXT = re.compile(
-    r"(?P<marked>(?i:\b(?:option|choice|letter)s? |选项?)\(?(?:[A-Z]|[b-z]|a(?! [a-z]))\b\)?|(?<![A-Za-z\d])\([A-Za-z]\)|^[A-Za-z]\))"
-    r"|(?<![A-Za-z\d∠△'°^_])(?<!N/)(?:(?!I |I'|A (?!or\b|and\b|is\b|because|since)[a-z])[A-Z]|^[a-z](?=\.?$|,| or ))(?![A-Za-z\d'(]| ?[=+*^<>]|\.[A-Z]\.)"
+    r"(?P<marked>(?i:\b(?:option|choice|letter)s? |选项?)\(?(?:[A-Z]|[b-z]|a(?! [a-z]))\b\)?"
+    r"|(?<![A-Za-z\d])\([A-Za-z]\)|^[A-Za-z]\))"
+    r"|(?<![A-Za-z\d∠△'°^_])(?<!N/)"
+    r"(?:(?!I |I'|A (?!or\b|and\b|is\b|because|since)[a-z])[A-Z]|^[a-z](?=\.?$|,| or ))"  # not the words I and A
+    r"(?![A-Za-z\d'(]| ?[=+*^<>]|\.[A-Z]\.)"
 )
-_COMPARED_WITH = re.compile(r"\bthan (?:the |an? )?$")
+# After these words an option is a yardstick or part of another name.
+_QUALIFIED = re.compile(r"\b(?:than(?: the| an?)?|non|light|dark|navy|very|somewhat|north|south|east|west)[ -]$", re.I)
 _INLINE = re.compile(r"(?:^|(?<=[\s,;]))(?:\(([A-Z])\)|([A-Z])[.):](?=\s))\s*")
 
 
@@ -50,6 +55,10 @@ def split_options(text: str) -> list[str]:
     return options if len(options) > 1 else []
 
 
+def _spelling(text: str) -> str:
+    return with_digits(text).rstrip(".,")
+
+
 class Options:
     def __init__(self, texts: Sequence[str]) -> None:
         if len(texts) == 1:
@@ -61,23 +70,27 @@ class Options:
 
     @cached_property
     def _plain(self) -> list[str]:
-        return [with_digits(plain(text[:MAX_ANSWER_CHARS])).rstrip(".,") for text in self.texts]
+        return [_spelling(plain(text[:MAX_ANSWER_CHARS])) for text in self.texts]
 
     def index(self, answer: str, rules: Rules = ROUNDING) -> int | None:
         """Which option a bare answer names."""
         if len(answer) > MAX_ANSWER_CHARS:
             return None
+        if answer in self.texts and not _LETTER.fullmatch(answer.strip("$")) and answer:
+            return self.texts.index(answer)
         text = plain(answer)
         if (letter := _LETTER.fullmatch(text)) and (index := self._at(letter[1])) is not None:
             # Among options such as "a", "b" and "c", a small letter is an option's text.
             return self._plain.index(text) if text.islower() and text in self._plain else index
-        if (index := self._by_text(text, rules)) is not None:
-            return index
-        if both := _LETTER_AND_TEXT.fullmatch(text):
-            index = self._at(both[1] or both[2] or both[3])
-            if index is not None and self.alike(index, self._by_text(both[4], rules)):
+        if (spelt := _spelling(text)) and spelt in self._plain:
+            return self._plain.index(spelt)
+        if (both := _LETTER_AND_TEXT.fullmatch(text)) and (
+            index := self._at(both[1] or both[2] or both[3])
+        ) is not None:
+            own = self._plain[index]
+            if _spelling(both[4]) in (own, f"({own})") or self.alike(index, self._by_value(both[4], rules)):
                 return index
-        return None
+        return self._by_value(text, rules)
 
     def alike(self, a: int, b: int | None) -> bool:
         """Data sets do print one option twice."""
@@ -87,9 +100,7 @@ class Options:
         index = ord(letter.upper()) - ord("A")
         return index if index < len(self.texts) else None
 
-    def _by_text(self, text: str, rules: Rules) -> int | None:
-        if (spelt := with_digits(text).rstrip(".,")) and spelt in self._plain:
-            return self._plain.index(spelt)
+    def _by_value(self, text: str, rules: Rules) -> int | None:
         value = read(text)
         for attempt in (_STRICT, EXACT, rules):
             fits = [n for n, option in enumerate(self._values) if equal(value, option, attempt)]
@@ -120,8 +131,8 @@ class Options:
             found += [m for m in finder(rest) if not marked or self.index(m.readings[0]) is not None]
         mentions: list[Mention] = []
         for mention in sorted(found, key=lambda m: (m.start, -m.end)):
-            is_yardstick = _COMPARED_WITH.search(sentence, max(0, mention.start - 12), mention.start)
-            if not is_yardstick and (not mentions or mention.start >= mentions[-1].end):
+            is_other = _QUALIFIED.search(sentence, max(0, mention.start - 12), mention.start)
+            if not is_other and (not mentions or mention.start >= mentions[-1].end):
                 mentions.append(mention)
         return mentions
 
@@ -129,13 +140,14 @@ class Options:
         mentions = []
         lowered = sentence.replace("İ", "i").lower()
         for index, text in enumerate(self._plain):
-            if len(text) < 2 or text.lower() not in lowered:
+            if len(text) < 2 or text.lower().split()[-1] not in lowered:
                 continue
             if finder_for(self._values[index]) is find_mathematics and not re.search("[a-z]{3} | [a-z]{3}", text):
                 continue
             # "No" is the option only where it stands alone, not in "no bars".
             end = r"(?! [a-z])" if text.lower() in ("no", "none") else r"(?:e?s|d)?(?![a-z\d])"
-            for match in re.finditer(rf"(?<![a-z\d])(?<!non-){re.escape(text.lower())}{end}(?![a-z])", lowered):
+            words = "s? ".join(map(re.escape, text.lower().split()))
+            for match in re.finditer(rf"(?<![a-z\d]){words}{end}(?![a-z])", lowered):
                 mentions.append(Mention(*match.span(), (ascii_uppercase[index],), rank_at(sentence, match.start())))
         return mentions
 

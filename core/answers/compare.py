@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from verimill.answers.formula import Call
-from verimill.answers.numeric import Real, Samples, evaluate, round_half_up, shared_samples
+from verimill.answers.numeric import Real, shared_samples
 from verimill.answers.quantities import read_formula
-from verimill.answers.units import convert
+from verimill.answers.tolerance import EXACT, Rules, equal_quantities
 from verimill.answers.values import (
     INFINITY,
     MINUS_INFINITY,
@@ -28,26 +27,8 @@ from verimill.answers.values import (
     Value,
     core,
 )
-from verimill.schemas.contracts import Contract
 
 T = TypeVar("T")
-
-# exact: nothing but the value itself. rounds: also what rounds to a decimal gold.
-# guarded: as `rounds`, but a gold with one significant digit (0.5) takes no other decimal (0.54).
-Tolerance = Literal["exact", "guarded", "rounds"]
-
-
-@dataclass(frozen=True, slots=True)
-class Rules:
-    tolerance: Tolerance = "rounds"
-    places: int | None = None  # the rounding that the question asks for; None takes the gold's own digits
-    ordered: bool | None = None  # None judges by how the gold list is written
-    scale: int = 1  # a million, if the question asks for the answer "in millions"
-    contract: Contract | None = None
-
-
-EXACT = Rules("exact")
-ROUNDING = Rules()
 
 
 def equal(value: Value, gold: Value, rules: Rules) -> bool:
@@ -65,7 +46,7 @@ def equal(value: Value, gold: Value, rules: Rules) -> bool:
         return _expressions(value, gold, rules)
     match value, gold:
         case Quantity(), Quantity():
-            return _quantities(value, gold, rules)
+            return equal_quantities(value, gold, rules)
         case Label(), Label():
             return _labels(value, gold)
         case (Label() as label, Quantity() as quantity) | (Quantity() as quantity, Label() as label):
@@ -78,71 +59,10 @@ def equal(value: Value, gold: Value, rules: Rules) -> bool:
         case Relation(), Relation():
             return _relations(value, gold)
         case Span(), Span():
-            return _quantities(value.start, gold.start, EXACT) and _quantities(value.end, gold.end, EXACT)
+            return equal_quantities(value.start, gold.start, EXACT) and equal_quantities(value.end, gold.end, EXACT)
         case Moment(), Moment():
             return _moments(value, gold)
     return isinstance(value, bool) and value is gold
-
-
-def _quantities(value: Quantity, gold: Quantity, rules: Rules) -> bool:
-    if rules.scale > 1:
-        value, gold = (_unscaled(quantity, rules.scale) for quantity in (value, gold))
-    number = value.number
-    if value.unit and gold.unit and value.unit != gold.unit:
-        converted = convert(number.value, value.unit, gold.unit)
-        if converted is None:
-            return False
-        # Pint's π is shorter than ours.
-        close = "radian" in (value.unit, gold.unit) and _within_float_error(converted, gold.number.value)
-        return close or _numbers(Real(converted, number.exact), value, gold, rules, converted=True)
-    if value.unit != gold.unit and not (value if value.unit else gold).text:
-        return False  # `2 h 30 min` is not the bare number 150
-    if _numbers(number, value, gold, rules, converted=False):
-        return True
-    units = (value.unit, gold.unit)
-    if units in (("%", ""), ("", "%")):
-        return _numbers(number.times(Fraction(1, 100) if value.unit else 100), value, gold, rules, converted=True)
-    if units in (("degree", ""), ("", "degree")):
-        degrees, radians = (value, gold) if value.unit else (gold, value)
-        if re.search("π|pi", radians.text) and (pi := evaluate(Call("pi"))):
-            return pi.times(degrees.number.value / 180).equals(radians.number)
-    return False
-
-
-def _unscaled(quantity: Quantity, scale: int) -> Quantity:
-    if quantity.scale == 1:
-        return quantity
-    return replace(quantity, number=quantity.number.times(Fraction(1, scale)), scale=max(quantity.scale // scale, 1))
-
-
-def _is_printed_float(quantity: Quantity) -> bool:
-    """0.30000000000000004 and 1.41421356237310 stand for the values that they approximate."""
-    places = quantity.places or 0
-    return places >= 6 and abs(quantity.number.value) * 10**places >= 10**11
-
-
-def _within_float_error(a: Fraction, b: Fraction) -> bool:
-    return abs(a - b) * 10**11 <= abs(b)
-
-
-def _numbers(number: Real, written: Quantity, gold: Quantity, rules: Rules, *, converted: bool) -> bool:
-    target = gold.number.value
-    if number.equals(gold.number):
-        return True
-    is_float = written.places != gold.places and (_is_printed_float(written) or _is_printed_float(gold))
-    if is_float and _within_float_error(number.value, target):
-        return True
-    if rules.tolerance == "exact":
-        return False
-    places = rules.places
-    if places is None:
-        if not gold.places or target == 0:
-            return False
-        places = gold.places
-        one_digit = abs(target) / gold.scale * 10**places < 10
-        if one_digit and written.places is not None and (converted or rules.tolerance == "guarded"):
-            return False
-    return round_half_up(number.value / gold.scale, places) == round_half_up(target / gold.scale, places)
 
 
 def _labels(value: Label, gold: Label) -> bool:
@@ -177,16 +97,15 @@ def _expressions(stated: Value, golden: Value, rules: Rules) -> bool:
     match value, gold:
         case Expression(), Expression():
             same_unit = value.unit == gold.unit or not (value.unit and gold.unit)
-            return same_unit and _samples_agree(value.samples, gold.samples)
+            return same_unit and (value.tree == gold.tree or _all_equal(shared_samples(value.tree, gold.tree)))
         case (Expression() as formula, Quantity() as constant) | (Quantity() as constant, Expression() as formula):
-            return _samples_agree(formula.samples, (constant.number,) * len(formula.samples))
+            return _all_equal([(x, constant.number) for x, _ in shared_samples(formula.tree, formula.tree)])
     if isinstance(value, Expression) or isinstance(gold, Expression):
         return False
     return equal(stated, golden, replace(rules, contract=None))
 
 
-def _samples_agree(a: Samples, b: Samples) -> bool:
-    pairs = shared_samples(a, b)
+def _all_equal(pairs: list[tuple[Real, Real]]) -> bool:
     return bool(pairs) and all(x.equals(y) for x, y in pairs)
 
 

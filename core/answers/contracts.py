@@ -2,6 +2,7 @@
 
 import re
 
+from verimill.answers.numeric import sample
 from verimill.answers.parse import MAX_ANSWER_CHARS, read
 from verimill.answers.prose import REFUSAL
 from verimill.answers.text import plain
@@ -30,6 +31,7 @@ _NO_ANSWER = re.compile(
     re.I,
 )
 _HEDGE = re.compile(r"\b(?:either|maybe|perhaps|possibly|probably|might be|could be)\b|\?$", re.I)
+_CLAUSE = re.compile(r"(?i:^(?:the|it|there|this|they))\b.*\b(?:is|are|was|were|has|have)\b")
 _OPEN_CLASS = re.compile(r"\bor (?:more|less|fewer|older|younger|over|under|above|below|higher|lower|other)\b", re.I)
 
 
@@ -45,10 +47,10 @@ def fitting_contract(answer: str, wanted: Contract | None) -> Contract:
     if REFUSAL.search(text) or _NO_ANSWER.fullmatch(text):
         raise ContractError(f"{answer[:80]!r} declines to answer.")
     fitting = _contracts(value, text)
-    if fitting != ["free_form"] and (_HEDGE.search(text) or _hedges(core(value), text, wanted)):
-        raise ContractError(f"{answer[:80]!r} hedges between answers.")
     if not fitting:
         raise ContractError(f"{answer[:80]!r} holds no value that can be checked.")
+    if fitting != ["free_form"] and (_HEDGE.search(text) or _hedges(core(value), text, wanted)):
+        raise ContractError(f"{answer[:80]!r} hedges between answers.")
     if wanted and wanted not in fitting:
         raise ContractError(f"{answer[:80]!r} does not fit the {wanted} contract; it reads as {fitting[0]}.")
     return wanted or fitting[0]
@@ -76,6 +78,8 @@ def _contracts(value: Value, text: str) -> list[Contract]:
             )
             best: list[Contract] = ["ratio", "number"] if is_ratio else ["number", "ratio"]
             return [*best, "expression", "category", "region", "list"]
+        case Expression() if not any(sample(value.tree)):
+            return []
         case Expression():
             return ["expression", "category", "region"] if len(text) < 12 else ["expression", "category"]
         case Relation():
@@ -115,7 +119,11 @@ def _label_contracts(label: Label, text: str) -> list[Contract]:
         return ["expression", "number"]
     if not label.text or not label.key:  # empty, or mathematics that we cannot compute
         return []
-    if len(label.text.split()) > _MAX_NAME_WORDS or len(re.findall("[\u4e00-\u9fff]", label.text)) > 20:
+    if (
+        _CLAUSE.search(label.text)
+        or len(label.text.split()) > _MAX_NAME_WORDS
+        or len(re.findall("[\u4e00-\u9fff]", label.text)) > 20
+    ):
         return ["free_form"]
     best: list[Contract] = (
         ["region", "category"] if label.sort in ("cell", "region", "quadrant") else ["category", "region"]

@@ -5,25 +5,34 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from verimill.answers.mentions import find_names
+from verimill.answers.parse import MAX_ANSWER_CHARS
 from verimill.answers.prose import ALTERNATIVE, CORRECTION, REFUSAL, Judge, sentences
 from verimill.answers.text import closing_bracket, plain
 from verimill.answers.units import is_measure, unit_name
 
 MAX_RESPONSE_CHARS = 20_000  # of the text after the thinking block; the end is kept
 _MAX_MARKS = 16
+_MAX_WORK = 2000  # digits and signs in all the values that one response has us compute
 
+_SYMBOL = re.compile(r"[^A-Za-z ]")
 _THINKING = ("think>", "thinking>", "thought>", "reasoning>")
-_NOISE = re.compile(r"</s>|<\|(?!\w+_of_box)\w{1,20}\|>|<end_of_turn>|<<[^<>\n]{0,80}>>")
+_NOISE = re.compile(
+    r"</s>|<\|(?!\w+_of_box)\w{1,20}\|>|<end_of_turn>|</?final_answer>|~~[^~\n]{1,80}~~|<<[^<>\n]{0,80}>>"
+)
 _ENCLOSURE = re.compile(r"\\(?:boxed|fbox)\b\s*|<answer>|<\|begin_of_box\|>", re.I)
 _CLOSERS = {"<answer>": re.compile("</answer>", re.I), "<|begin_of_box|>": re.compile(r"<\|end_of_box\|>")}
 _BRACES = re.compile(r"(?<!\\)[{}]")
 _UNBRACED = re.compile(r"[^\s$]*")
 _PHRASE = re.compile(
-    r"(?:answers?(?: to (?:the|this|your) (?:question|problem))?|(?:correct|best|right) (?:option|choice)(?: letter)?)"
-    r"[*\"]*(?: (?:is|are|(?:would|should|must|will) be)\b[* ]*:?| ?[:：=]|(?<=final answer)[*]*(?=\n))[*]*(?= |\n|$)?"
-    r"|答案[*]*(?:应该?|就)?(?:[是为选][:：]?|[:：])|(?:故|应|所以|因此)选择?[:：]?|\n#### (?=[^a-z\n]*\s*$)|\na: (?=.*\s*$)"
+    r"(?:answers?(?: to (?:the|this|your) (?:question|problem))?"
+    r"|(?:correct|best|right|closest) (?:option|choice)(?: letter)?)[*\"]*+"
+    r"(?: (?:is|are|(?:would|should|must|will) be)\b[* ]*+:?| ?[:：=]|(?<=final answer)(?=[*]*+\n))[*]*+"
+    r"|答案[*]*+(?:应该?|就)?(?:[是为选][:：]?|[:：])|(?:故|应|所以|因此)选择?[:：]?"
+    r"|\n#### (?=[-$]?\d[^\n]{0,30}\Z)|\na: (?=[^\n]*+\Z)"
 )
-_NOT_A_COMMITMENT = re.compile(r"\b(?:if|whether|suppose|assume|assuming|this|that|your|thought|check)(?: the)? $")
+_NOT_A_COMMITMENT = re.compile(
+    r"\b(?:if|whether|suppose|assume|assuming|this|that|your|thought|check|(?:might|may) think(?: that)?)(?: the)? $"
+)
 _COMMENT = re.compile(
     r"\W*(?:correct|right|consistent|reasonable|based|indeed|confirmed|verified|unique|valid|in the)\b"
 )
@@ -34,7 +43,11 @@ _BETWEEN = re.compile(
 )
 _DENIED_BEFORE = re.compile(r"(?:\bnot|n't)(?: be)?[\s$\\(]*$")
 _OFFERED_BEFORE = re.compile(r"(?<![\w./}^])(\d+|[A-Z])\$?,? or (?:maybe |possibly )?[$\\(]*$")
+_LOOKING_BACK = re.compile(r"\b(?:I first|at first|initially|earlier|originally)\b", re.I)
 _RETRACTED = re.compile(r"\b(?:wrong|incorrect|mistake|error|not (?:right|correct)|no[,.]|can't be)|不对", re.I)
+_SMALL_TALK = re.compile(
+    r"(?:actually|sorry),? (?:this|these|the \w+ of this|for|if)\b(?! (?:is|should be) \S+$)", re.I
+)
 _CONFIRMED = re.compile(r"\b(?:yes|correct|right|match(?:es)?|confirm\w*|checks? out|holds|consistent)\b", re.I)
 _OPTION_LINE = r"^[ \t*-]*\(?[A-Z]{1,2}[.):] (?![^\n]*(?:\bcorrect|answer))[^\n]{0,100}(?:\n+|\Z)"
 _ECHOED_OPTIONS = re.compile(rf"(?:{_OPTION_LINE}){{2,}}+", re.M)
@@ -54,8 +67,8 @@ def after_thinking(response: str) -> str:
             response = response.rpartition("</" + tag)[2]
         if any("<" + tag in response for tag in _THINKING):
             return ""
-        return _NOISE.sub("", response[-MAX_RESPONSE_CHARS:]).strip()
-    return response[-MAX_RESPONSE_CHARS:].strip()
+    text = response[-MAX_RESPONSE_CHARS:]
+    return (_NOISE.sub("", text) if "<" in text or "~~" in text else text).strip()
 
 
 def enclosures(text: str) -> list[Mark]:
@@ -83,17 +96,38 @@ def _phrases(text: str, start: int) -> list[Mark]:
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     marks = []
     for phrase in _PHRASE.finditer(lowered, start):
-        if not _NOT_A_COMMITMENT.search(lowered, max(0, phrase.start() - 14), phrase.start()):
+        if not _NOT_A_COMMITMENT.search(lowered, max(0, phrase.start() - 24), phrase.start()):
             rest = " " + text[phrase.end() : phrase.end() + 1500]
-            if not _COMMENT.match(rest) or len(rest) < 12:
+            if not _COMMENT.match(rest) or (len(rest) < 12 and not start):
                 marks.append(Mark(phrase.start(), phrase.end(), rest))
     return marks
 
 
-def judge_response(response: str, judge: Judge, nested: bool = False) -> bool:
-    text = after_thinking(response)
-    if len(text) < 200 and "\n" not in text and "<a" not in text and judge.accepts(text):
-        return True
+class _TooMuchWork(Exception):
+    pass
+
+
+def judge_response(response: str, judge: Judge) -> bool:
+    """Whether `response` ends up at the gold answer. Work is counted, not timed, so the verdict never varies."""
+    verdicts: dict[str, bool] = {}
+    work = 0
+
+    def accepts(text: str) -> bool:
+        nonlocal work
+        if text not in verdicts:
+            work += 10 + len(_SYMBOL.findall(text, 0, MAX_ANSWER_CHARS))
+            if work > _MAX_WORK:
+                raise _TooMuchWork
+            verdicts[text] = judge.accepts(text)
+        return verdicts[text]
+
+    try:
+        return _judge_text(after_thinking(response), Judge(accepts, judge.find, judge.words), nested=False)
+    except _TooMuchWork:
+        return False
+
+
+def _judge_text(text: str, judge: Judge, nested: bool) -> bool:
     boxes = enclosures(text)
     if boxes and boxes[-1].content is None:
         return False
@@ -108,7 +142,7 @@ def judge_response(response: str, judge: Judge, nested: bool = False) -> bool:
         if verdict is not None:
             return verdict and not _lists_answers(text, phrases, judge)
     if not boxes:
-        return bool(judge.passage(text))
+        return judge.is_bare_answer(text) or bool(judge.passage(text))
     return _stands(_judge_boxes(text, boxes, judge, nested), text[boxes[-1].end :], judge)
 
 
@@ -116,7 +150,7 @@ def _judge_phrase(text: str, phrase: Mark, judge: Judge, after_box: bool) -> boo
     parts = sentences(phrase.content or "")
     if not parts:
         return False  # cut off just before the answer
-    if judge.accepts(text[phrase.end :]):
+    if judge.is_bare_answer(text[phrase.end :]):
         return True
     verdict = judge.opening(parts[0])
     if verdict is not None:
@@ -133,7 +167,9 @@ def _lists_answers(text: str, phrases: list[Mark], judge: Judge) -> bool:
     stated = [
         judge.opening(parts[0]) if (parts := sentences(text[a.end : b.start])) else None for a, b in pairwise(phrases)
     ]
-    offered = re.search(r"\b(?:or|alternatively)\W+(?:\w+ ){0,3}$", text[phrases[-2].end : phrases[-1].start], re.I)
+    offered = re.search(
+        r"\b(?:or|alternatively|otherwise)\W++(?:\w+ ){0,3}$", text[phrases[-2].end : phrases[-1].start], re.I
+    )
     return stated.count(False) >= (1 if offered else 2)
 
 
@@ -152,18 +188,17 @@ def _judge_boxes(text: str, boxes: list[Mark], judge: Judge, nested: bool) -> bo
     if len(gaps) == 2 and gaps[0] == gaps[1] and len(run) < 3 and not CORRECTION.search(gaps[0]):
         run = boxes[-3:]  # the same words before box after box are a list, not a change of mind
     contents = [box.content or "" for box in run]
-    if other := _OFFERED_BEFORE.search(text, max(0, run[0].start - 24), run[0].start):
-        if re.fullmatch(r"\d+|[A-Z]", contents[0]) and not judge.accepts(other[1]):
-            return False
+    other = _OFFERED_BEFORE.search(text, max(0, run[0].start - 24), run[0].start)
+    if other and re.fullmatch(r"\d+|[A-Z]", contents[0]) and not judge.accepts(other[1]):
+        return False
     if len(run) > 1:
         joint = " or " if " or" in text[run[0].end : run[-1].start] else ", "
         if judge.accepts(joint.join(contents)):
             return True
-    elif unit := _unit_outside(text[run[0].end : run[0].end + 40]):
-        if not judge.accepts(f"{contents[0]} {unit}") and re.fullmatch(r"[\d.,]+", contents[0]):
-            return False
+    elif re.fullmatch(r"[\d.,]+", contents[0]) and (unit := _unit_outside(text[run[0].end : run[0].end + 40])):
+        return judge.accepts(f"{contents[0]} {unit}")
     return all(
-        judge_response(content, judge, nested=True)
+        _judge_text(content, judge, nested=True)
         if box.opener == "<answer>" and not nested and (len(content) > 60 or "\\boxed" in content)
         else judge.enclosed(content)
         for box, content in zip(run, contents, strict=True)
@@ -184,15 +219,14 @@ def _stands(verdict: bool, tail: str, judge: Judge) -> bool:
     """The verdict on a marked answer, once the text after it has had its say."""
     if len(tail) < 4:
         return verdict
-    if correction := CORRECTION.search(tail):
+    correction = CORRECTION.search(tail)
+    if correction and not _LOOKING_BACK.search(tail, 0, correction.start()):
         afterthought = tail[correction.start() :]
         retracted = _RETRACTED.search(afterthought)
-        if retracted or not _CONFIRMED.search(afterthought):
+        if retracted or not (_CONFIRMED.search(afterthought) or _SMALL_TALK.match(afterthought)):
             revised = judge.passage(afterthought)
-            if retracted or ((revised is not None and not re.match("(?i)actually|sorry", afterthought)) or revised):
+            if retracted or revised is not None:
                 return bool(revised)
-            if revised is False and re.search(r"\b(?:it'?s|it is|should be|must be)\b", afterthought):
-                return False
     if not verdict or re.match(r"[\s$\\)]*(?:is|was) (?:wrong|incorrect|not\b)", tail):
         return False
     for sentence in sentences(tail[:300])[:2]:

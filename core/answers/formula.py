@@ -15,7 +15,7 @@ _ALIASES |= {"ceiling": "ceil", "binom": "binomial", "frac": "/"}
 _TOKEN = re.compile(
     r" ?(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?)"
     rf"|(?P<function>{FUNCTIONS}|√)"
-    r"|(?P<constant>pi|π|e(?![_\d])|(?<=\*)E\b)"
+    r"|(?P<constant>[pP]i|π|e(?![_\d])|(?<=\*)E\b)"
     r"|(?P<variable>[A-Za-zα-ωΔ](?: ?_ ?(?:\{[\w +-]+\}|[^\W_])|\d+)?'*)"
     r"|(?P<sign>\*\*|[-+*/^!°|(){}\[\]_,]))",
     re.ASCII,
@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 _KNOWN_WORD = re.compile(rf"{FUNCTIONS}|pi|_\{{\w+\}}")
 _PROSE = re.compile(r"[A-Za-z]{4}|[A-Za-z]{2} [A-Za-z]{2}|\b(?:is|or|of|to|in|no|not|and|the|by|if)\b")
 _MIXED = re.compile(r"(?<![\w.^/_)}])(\d+)(?: (\d+)/(\d+)(?![\d.^])| ?frac ?\{ ?(\d+) ?\} ?\{ ?(\d+) ?\})")
-_TIMES = re.compile(r"(?<=\d) [xX] (?=\d)|(?<=\d)x(?=10\^)")
+_TIMES = re.compile(r"(?<=\d) [xX] (?=\d)|(?<=\^\d) (?=\d+\^)|(?<=\}) ?(?=\d+\^)|(?<=\d)x(?=10\^)")
 _CLOSING = {"(": ")", "{": "}", "[": "]"}
 
 

@@ -30,7 +30,7 @@ _NOT_A_WORD = rf"(?!(?:{STOP_WORDS}|get|us|we)\b)"
 _MATH_RUN = re.compile(
     rf"(?:(?:[^\sA-Za-z\u2e80-\U0010ffff;\"?]"
     rf"|(?<![A-Za-z])(?<![a-z]')(?:(?:{FUNCTIONS}|pi|int|sum(?=_)|prod|lim)(?![a-w])(?<!floor)"
-    r"|(?![aAI] [a-z]{2}|I')[A-Za-z](?![A-Za-z]|-[a-z]{3})"
+    r"|(?![aAI] (?:[A-Za-z]{2}|[\d$])|I')[A-Za-z](?![A-Za-z]|-[a-z]{3})"
     r"|(?<=[\d)}^/*+=_√∠△{])[A-Za-z]{2,3}(?![A-Za-z])"
     rf"|(?=[A-Za-z]{{2,3}} ?[=^+*/]){_NOT_A_WORD}[A-Za-z]++|(?<=[+*/=-] ){_NOT_A_WORD}[a-z]{{2}}\b)) ?)++"
 )
@@ -46,10 +46,11 @@ _STATED = re.compile(
     rf" ?(?:(?:{APPROXIMATELY}|only|just|still|now|therefore|actually|then) ?)*$",
     re.I,
 )
-_PREPOSITION = re.compile(r"\b(?:in|at|on|for|from|with|after|before|into|of|by|per|the|all|these|since) $", re.I)
+_PREPOSITION = re.compile(r"\b(?:in|at|on|for|from|with|after|before|into|of|by|per|the|all|since) $", re.I)
 _BOUND = re.compile(
-    r"\b(?:than(?: or equal to)?|at least|at most|over|under|below|above|up to|exceeds?|figure|fig\.|step|table"
-    r"|question|problem|image|part|page|equation) \(?$|[大小]于$",
+    r"\b(?:than(?: or equal to)?|at least|at most|over|under|below|above|up to|out of|almost"
+    r"|exceeds?|figure|fig\.|step|table"
+    r"|these|those|question|problem|image|part|page|equation) \(?$|[大小]于$",
     re.I,
 )
 _OPEN_ENDED = re.compile(r" or (?:more|less|fewer|so|greater|higher|lower|above|below)\b|以[上下]| below zero")
@@ -70,6 +71,8 @@ def _trimmed(text: str) -> str:
 def _unit_after(sentence: str, position: int) -> str:
     words = _UNIT_WORDS.match(sentence, position)
     unit = words[0] if words else ""
+    if len(unit) <= 4 and not sentence[position + len(unit) :].strip("."):
+        return unit  # the variables in `5 xy` belong to the number as a unit would
     while unit and not unit_name(unit):
         unit = unit.rpartition(" ")[0]
     return unit
@@ -114,8 +117,9 @@ def _find_clock_or_ratio(sentence: str) -> list[Mention]:
 
 
 _VERDICT = re.compile(
-    r"(?:\b(?:yes|true|false)\b|\bno\b(?= ?(?:[^\w\s]|$|or\b|and\b|because|since|it\b|the\b))"
-    r"|(?:(?<=\bis )|(?<=\bare ))(?:not )?(?:true|false|correct|incorrect)\b|^(?:是的|不是|是|否|不对|对|正确|错误)(?!\w))",
+    r"\b(?:yes|true|false)\b|\bno\b(?= ?(?:[^\w\s]|$|or\b|and\b|because|since|i[tnf]\b|the\b))"
+    r"|(?:(?<=\bis )|(?<=\bare )|(?<=\bis))(?:not |n't )?(?:true|false|correct|incorrect)\b"
+    r"|^(?:in)?correct\W*$|^(?:是的|不是|是|否|不对|对|正确|错误)(?!\w)",
     re.I,
 )
 
@@ -123,9 +127,9 @@ _VERDICT = re.compile(
 def find_verdicts(sentence: str) -> list[Mention]:
     mentions = []
     for match in _VERDICT.finditer(sentence):
-        word = match[0].lower()
+        word = match[0].lower().rstrip(" .!,;")
         is_yes = word.endswith(("yes", "true", " correct")) or word in ("correct", "是的", "是", "对", "正确")
-        if word.startswith("not "):
+        if word.startswith(("not ", "n't ")):
             is_yes = not is_yes
         rank = EMPHASISED if word in ("yes", "no") else rank_at(sentence, match.start())
         mentions.append(Mention(*match.span(), ("yes" if is_yes else "no",), rank))
@@ -137,38 +141,54 @@ _VERB = re.compile(
     r"holds?|peaks?|occurs?|lies|gets?|got|takes?|took|represents?|appears?|seems?|[a-z]{3,}ed)(?:n't)?\b"
 )
 _COPULA = re.compile(
-    r"(?:\b(?:is|are|was|were|be|will|called|choose|pick|say|belongs to|corresponds to|[Ii]t's)\b:?|: |[是为])"
+    r"(?:\b(?:is|are|was|were|be|will|called|colou?red|choose|pick|say|belongs to|corresponds to|[Ii]t's)\b:?|[:=] |[是为])"
     r" ?(?:(?:therefore|clearly|actually|probably|likely|thus) )?"
 )
 _OPENING = re.compile(
     r"(?:(?:based on|according to|looking at|from|in|among|of|overall|clearly|actually|finally|wait|sorry|no)\b"
-    r"[^,]*, |(?:so|thus|therefore|hence|actually|I think|I believe)\b,? )*",
+    r"[^,]*, |(?:so|thus|therefore|hence|actually|both|I think|I believe)\b,? )*",
     re.I,
 )
-_DETAIL = re.compile(r",? (?:with|at) .*\d.*| \((?!or\b|maybe|possibly|perhaps)(?:[^()]*\d[^()]*)\)| in \d{4}$| - .*")
+_DETAIL = re.compile(r",? (?:with|at) .*\d.*| \((?!or\b|maybe|possibly|perhaps)[^()]*\d[^()]*\)| in \d{4}$| - .*")
+_DESCRIPTION = re.compile(
+    r"\b(?:[a-z]{3,}est|best|worst|most|least|more|less|higher|lower|larger|smaller|greater|taller|than|top|first"
+    r"|maximum|minimum|lead\w*|winner|ahead|correct|answer|one)\b"
+)
 _PLACE = re.compile(r"\b(?:in|on|at|during) ((?:the )?\S+(?: \S+){0,3})$")
 _EITHER = re.compile(r"\bor\b(?! (?:more|less|fewer|older|younger|over|under)\b)|或")
 _DENIAL = re.compile(r" (?:is|are|was|were|has|have|does|did|will|would|can) ?(?:not|n't)\b| (?:wrong|incorrect)\b")
 
 
+def _named_in(clause: str, verb: re.Match[str] | None) -> str:
+    """The one thing that a clause names: "Italy is highest", "the highest is Italy", "it peaks in Italy"."""
+    subject, predicate = (clause[: verb.start()], clause[verb.start() :]) if verb else ("", clause)
+    place = _PLACE.search(predicate)
+    if (
+        verb
+        and place
+        and '"' not in predicate
+        and not re.match(r" (?:ha[sd]|have|leads?|led|(?:is|are|was|were) the)\b", predicate)
+    ):
+        return clause if re.search(r"\b(?:and|than)\b", predicate[: place.start()]) else place[1]
+    copulas = list(_COPULA.finditer(clause))
+    complement = clause[copulas[-1].end() :] if copulas else ""
+    describes_subject = subject and _DESCRIPTION.search(complement) and not _DESCRIPTION.search(subject)
+    if complement and (not describes_subject or subject.lower() in ("it", "this", "that")):
+        return complement
+    is_one_of_two = verb and verb[0] in predicate.partition(" and ")[2]  # "Peru has 3 and Chile has 7"
+    return subject if subject and not is_one_of_two else clause
+
+
 def find_names(sentence: str) -> list[Mention]:
-    """A clause names a thing as its subject ("Italy is highest") or its complement ("the highest is Italy")."""
     opening = _OPENING.match(sentence)
     clause = sentence[opening.end() if opening else 0 :].rstrip(" .!")
     if not clause or _DENIAL.search(clause):
         return []
-    readings = [clause]
-    verb, copulas = _VERB.search(clause), list(_COPULA.finditer(clause))
-    if verb:
-        readings.append(clause[: verb.start()])
-        if (place := _PLACE.search(clause)) and not re.search(r"\b(?:or|and|than)\b", clause[verb.end() :]):
-            readings.append(place[1])
-    if copulas:
-        readings.append(clause[copulas[-1].end() :])
-    # "It is Peru or it is Chile" names neither.
-    readings = [reading for reading in readings if not _EITHER.search(clause.replace(reading, "", 1))]
-    readings += [short for reading in readings if (short := _DETAIL.sub("", reading)) != reading]
-    return [Mention(0, len(sentence), tuple(readings), STATED if verb or copulas else PLAIN)]
+    verb = _VERB.search(clause)
+    name = _named_in(clause.split(" - ")[0], None if " - " in clause[: verb.start() if verb else 0] else verb)
+    if _EITHER.search(clause.replace(name, "", 1)):  # "It is Peru or it is Chile" names neither
+        name = clause
+    return [Mention(0, len(sentence), (clause, name, _DETAIL.sub("", name)), PLAIN if name == clause else STATED)]
 
 
 def finder_for(gold: Value) -> Finder:

@@ -10,18 +10,21 @@ _MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS.split(
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
 _DATE = (
     rf"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?(?:{_MONTH} {_DAY}(?:,? \d{{4}})?|{_MONTH},? \d{{4}}"
-    rf"|{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]\d{{4}})?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d/\d\d/\d\d"
+    rf"|{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]\d{{4}})?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d"
     r"|\d{4}[-/]\d\d?[-/]\d\d?|\d{4}年\d\d?月(?:\d\d?[日号])?)"
 )
 _TIME = (
     r"(?:(?P<part>half|quarter|1/4|\d\d?(?: minutes)?) (?P<way>past|after|(?<=[re4s] )to) )?"
-    r"(?P<hour>\d\d?)(?: ?: ?(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)? ?(?P<sharp>o'clock ?)?"
+    r"(?P<hour>\d\d?)(?:(?: ?: ?|\.(?=\d\d ?[ap]))(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)? ?(?P<sharp>o'clock ?)?"
     r"(?P<half>[ap]\.? ?m\b\.?|in the (?:morning|afternoon|evening)|at night|noon|midnight)?"
 )
 _WHOLE_DATE = re.compile(rf"(?:the )?{_DATE}", re.I)
 _WHOLE_TIME = re.compile(_TIME, re.I)
 _HAN_TIME = re.compile(r"(上午|早上|下午|晚上)? ?(\d\d?)(?:[点时:](\d\d?)分?|点(半)?)")
-_CLOCK = r"\d\d?(?::[0-5]\d){0,2} ?(?:[ap]\.?m\b\.?|o'clock)|\d\d?(?::[0-5]\d){1,2}|noon|midnight"
+_CLOCK = (
+    r"\d\d?(?:[:.][0-5]\d){0,2} ?(?:[ap]\.?m\b\.?|o'clock|in the (?:morning|afternoon|evening)|at night)"
+    r"|\d\d?(?::[0-5]\d){1,2}|noon|midnight"
+)
 MOMENT = re.compile(rf"(?<![\w/:])(?:{_DATE}|(?:half|quarter) (?:past|to) \d\d?|{_CLOCK})(?![\d/:])", re.I)
 
 

@@ -57,13 +57,14 @@ def evaluate(tree: Tree, trial: int = 0) -> Real | None:
         return None
 
 
+@lru_cache(maxsize=1024)
 def sample(tree: Tree) -> Samples:
     return tuple(evaluate(tree, trial) for trial in range(len(_RANGES)))
 
 
-def shared_samples(a: Samples, b: Samples) -> list[tuple[Real, Real]]:
+def shared_samples(a: Tree, b: Tree) -> list[tuple[Real, Real]]:
     """The values at the points where both formulas are defined; none if those are too few to judge by."""
-    pairs = [(x, y) for x, y in zip(a, b, strict=True) if x and y]
+    pairs = [(x, y) for x, y in zip(sample(a), sample(b), strict=True) if x and y]
     return pairs if len(pairs) >= 2 else []
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
 
-from verimill.answers.compare import EXACT, ROUNDING, as_intervals, equal
+from verimill.answers.compare import as_intervals, equal
 from verimill.answers.formula import FUNCTIONS, Call, parse_formula, variables
 from verimill.answers.labels import read_cell, read_label
 from verimill.answers.moments import read_date, read_time
-from verimill.answers.numeric import sample
 from verimill.answers.quantities import THOUSANDS, read_compound, read_literal, read_scalar
 from verimill.answers.text import closing_bracket, plain, split_outside_brackets
+from verimill.answers.tolerance import EXACT, ROUNDING
 from verimill.answers.values import (
     INFINITY,
     MINUS_INFINITY,
@@ -35,15 +35,20 @@ MAX_ITEMS = 64
 _MAX_NESTING = 8
 
 _WORDS: dict[str, Value] = {}
-_WORDS |= dict.fromkeys(["yes", "true", "correct", "yeah", "是", "是的", "对", "对的", "正确"], True)
-_WORDS |= dict.fromkeys(["no", "false", "incorrect", "not true", "否", "不是", "不对", "错", "错误", "不正确"], False)
+_WORDS |= dict.fromkeys(["yes", "true", "correct", "yeah", "yep", "是", "是的", "对", "对的", "正确"], True)
+_WORDS |= dict.fromkeys(
+    ["no", "false", "incorrect", "not true", "nope", "否", "不是", "不对", "错", "错误", "不正确"], False
+)
 _WORDS |= dict.fromkeys(["∞", "+∞", "oo", "inf", "infinity", "+infinity"], INFINITY)
 _WORDS |= dict.fromkeys(["-∞", "- ∞", "-oo", "-inf", "-infinity", "negative infinity"], MINUS_INFINITY)
 _WORDS |= dict.fromkeys(["∅", "{}", "{ }", "[]", "set()", "emptyset", "空集", "无解"], Group((), "{}"))
-_WORDS |= dict.fromkeys(["empty set", "the empty set", "no solution", "no solutions"], Group((), "{}"))
+_WORDS |= dict.fromkeys(
+    ["empty set", "the empty set", "no solution", "no solutions", "no real solution", "no real solutions"],
+    Group((), "{}"),
+)
 _WORDS |= dict.fromkeys(["all real numbers", "all reals"], Intervals((Interval(MINUS_INFINITY, INFINITY, "()"),)))
 APPROXIMATELY = r"approximately|approx\.?|about|around|roughly|exactly|precisely|a total of|equal to|大约|约为?"
-_LEAD_IN = re.compile(rf"(?:(?:{APPROXIMATELY}|[=≈~]) ?)+(?=[-\d$€£(.√π]|frac)|[=≈] ?", re.I)
+_LEAD_IN = re.compile(rf"(?:(?:{APPROXIMATELY}|[=≈~]) ?)+(?=[-\d$€£(.√π]|frac)|[=≈→] ?(?=.)", re.I)
 _LIST_SEPARATOR = re.compile(r"[,;] ?(?:and |or |then )?| (?:and|or|&|then) |[或和]者?|∪|(?<=[)\]]) ?U ?(?=[(\[])")
 _RELATION = re.compile("[=≈<>≤≥≠∈→]")
 _COLON = re.compile(":")
@@ -59,7 +64,9 @@ _FUNCTION_NAME = re.compile(r"[a-z] ?\( ?[a-z] ?\)")
 _POINT_NAME = re.compile(r"[A-Z]'? ?(?=\([^()]*,)")
 _SET_BUILDER = re.compile(r"\{ ?[a-z](?: ?∈ ?R)? ?[|:](.+)\}")
 _PATH = re.compile(r"[A-Z]\d?(?: ?- ?[A-Z]\d?){2,}|\d+(?:-\d+){2,}")
-_LONE_NAME = re.compile(r"[A-Za-z]+(?:[ /-][A-Za-z]+)*'?|[A-Z][A-Za-z]*[ -]?\d+|[a-z]\d+|\d+(?:st|nd|rd|th)\b.*")
+_LONE_NAME = re.compile(
+    r"[A-Za-z]+(?:[ /-][A-Za-z]+)*(?:'s?)?|\d{3}0s|[A-Z][A-Za-z]*[ -]?\d+|[a-z]\d+|\d+(?:st|nd|rd|th)\b.*"
+)
 _ALGEBRA = re.compile(rf"(?:{FUNCTIONS}) .+|[a-z]{{1,2}}(?:[ /-][a-z])+|[a-z][/-][a-z]{{2}}|pi\b.*|e")
 _FLIPPED = {">": "<", "≥": "≤", "<": ">", "≤": "≥"}
 
@@ -191,7 +198,7 @@ def _ratio(text: str, depth: int) -> Value | None:
     terms = [term for part in parts if isinstance(term := read_scalar(part), Quantity)]
     if len(terms) == len(parts) and len({term.unit for term in terms}) == 1 and not re.search("[ap]m", text):
         return Ratio(tuple(term.number for term in terms), read_time(text))
-    if len(parts) == 2 and re.fullmatch(r"[^\W\d][^\d]*", parts[0]) and re.match(r"[-$]?\d", parts[1]):
+    if len(parts) == 2 and re.fullmatch(r"[^\W\d]+(?: [^\W\d]+){0,2}", parts[0]) and re.match(r"[-$]?\d", parts[1]):
         return Named(read_label(parts[0]).key, _read(parts[1], depth + 1))
     return None
 
@@ -243,7 +250,7 @@ def _compared(left: str, sign: str, right: str) -> Relation | None:
     tree = parse_formula(f"({'y' if _FUNCTION_NAME.fullmatch(left) else left})-({right})")
     if not isinstance(tree, Call) or not variables(tree):
         return None
-    return Relation(sign, sample(tree), against_zero=right == "0")
+    return Relation(sign, tree, against_zero=right == "0")
 
 
 def _inequality(sides: list[str], signs: list[str], depth: int) -> Value | None:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from fractions import Fraction
 
 from verimill.answers.formula import FUNCTIONS, parse_formula, variables
-from verimill.answers.numeric import Real, evaluate, sample
+from verimill.answers.numeric import Real, evaluate
 from verimill.answers.units import convert, is_measure, unit_name
 from verimill.answers.values import Expression, Quantity
 from verimill.answers.words import SCALES
 
-_LITERAL = re.compile(r"([-+]?) ?([1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+)|\d+|(?=\.\d))(?:\.(\d*))?")
+_LITERAL = re.compile(r"([-+]?) ?([1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+|(?:,\d\d)+,\d{3})|\d+|(?=\.\d))(?:\.(\d*))?")
 _POWER_OF_TEN = re.compile(r"(-?\d\.\d+)(?:[eE]| ?[*x] ?10 ?\^ ?[{(]? ?)([-+]?\d{1,3}) ?[})]?", re.ASCII)
 THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
-_CURRENCY = re.compile(r"(-?) ?((?:US)?[$€£¥₹]|(?:USD|EUR|GBP|RMB)(?= ?\d)) ?(.+)")
+_CURRENCY = re.compile(r"(-?) ?((?:US)?[$€£¥₹]|(?:USD|EUR|GBP|RMB|Rs\.?)(?= ?\d)) ?(.+)")
 _UNIT_START = re.compile(r"(?<=[\d)}π!.]) ?(?=[^\W\d]|[%°$€£¥¢'\"]|/ ?[a-z]{3})|(?<=[a-z]) (?=[^\W\d]|%)")
-_MATH_WORD = re.compile(rf"(?:{FUNCTIONS}|pi)(?![a-z])|π|e[-+]?\d")
+_MATH_WORD = re.compile(rf"(?:{FUNCTIONS}|[pP]i)(?![a-z])|π|e[-+]?\d")
 _UNIT_TEXT = re.compile(r"(?:[^\W\d]|[ /%°$€£¥¢'\".*-]|\^ ?[{(]? ?-?\d ?[})]?|(?<=m)[23]\b)++")
 _SCALE = re.compile(rf"({'|'.join(SCALES)})s?(?![a-z]) ?", re.I)
 _MONEY_SCALES = {"k": 10**3, "K": 10**3, "m": 10**6, "M": 10**6, "B": 10**9}
@@ -52,8 +52,7 @@ def read_formula(text: str) -> Quantity | Expression | None:
     if tree is None:
         return None
     if variables(tree):
-        samples = sample(tree)
-        return Expression(samples) if any(samples) else None
+        return Expression(tree)
     number = evaluate(tree)
     return Quantity(number, text=text) if number else None
 

@@ -12,7 +12,7 @@ DEFAULT_BETA = 0.1
 
 _FORMATS = {
     "boxed": ("\\boxed{{{}}}", "give your final answer once, inside \\boxed{}"),
-    "tags": ("<answer>{}</answer>", "give your final answer once, between <answer> and </answer>"),
+    "tags": ("<answer>{}</answer>", "give your final answer once, inside <answer></answer>"),
     "line": ("Final answer: {}", 'end with one line that starts with "Final answer:"'),
 }
 _FINAL_LINE = re.compile(r"^[*# ]*final answer\**:\** *([^\s*].*|\*\*.+)$", re.I | re.M)

@@ -13,13 +13,14 @@ from typing import get_args
 from verimill.answers.assertion import assertion_judge
 from verimill.answers.checks import option_judge, value_judge
 from verimill.answers.choices import options_from, split_options
-from verimill.answers.compare import Rules, order_matters
+from verimill.answers.compare import order_matters
 from verimill.answers.contracts import ContractError, fitting_contract
-from verimill.answers.extract import enclosures, judge_response
+from verimill.answers.extract import MAX_RESPONSE_CHARS, enclosures, judge_response
 from verimill.answers.numeric import round_half_up
-from verimill.answers.parse import MAX_ANSWER_CHARS, read
+from verimill.answers.parse import APPROXIMATELY, MAX_ANSWER_CHARS, read
 from verimill.answers.prose import Judge
 from verimill.answers.question import asked_scale, asked_unit, rounding_places, wants_order
+from verimill.answers.tolerance import Rules
 from verimill.answers.values import Group, Quantity, core
 from verimill.schemas.contracts import Contract
 
@@ -73,7 +74,7 @@ def _judge(spec: CheckerSpec) -> Judge:
         return assertion_judge(spec.program, gold)
     if isinstance(gold, Quantity) and spec.unit and not gold.unit:
         gold = replace(gold, unit=spec.unit)
-    return value_judge(gold, Rules("guarded", spec.places, spec.ordered, spec.scale, spec.contract))
+    return value_judge(gold, Rules("guarded", spec.places, spec.ordered, spec.scale, spec.contract), spec.answer)
 
 
 def make_spec(
@@ -85,7 +86,7 @@ def make_spec(
     program: str = "",
 ) -> CheckerSpec:
     """The spec for a bare answer. Raises `ContractError` if the answer does not fit the contract."""
-    answer = _unwrapped(answer)
+    answer, question = _unwrapped(answer), question[-MAX_RESPONSE_CHARS:]
     if not answer:
         raise ContractError("The answer is empty.")
     if contract == "free_form":
@@ -106,11 +107,19 @@ def make_spec(
     if isinstance(value, bool):
         return replace(spec, answer=answer if answer.isascii() else ("yes" if value else "no"))
     if isinstance(value, Group) and spec.contract == "list":
-        by_question = wants_order(question) if value.marks in (",", "and", "[]") else None
-        return replace(spec, ordered=order_matters(value) if by_question is None else by_question)
+        return replace(spec, ordered=_is_ordered(value, question))
     if isinstance(value, Quantity) and spec.contract != "expression":
         return _number_spec(spec, value, question)
     return replace(spec, places=rounding_places(question, Fraction(0))) if spec.contract == "point" else spec
+
+
+def _is_ordered(group: Group, question: str) -> bool:
+    if group.marks not in (",", "and", "[]"):
+        return order_matters(group)
+    if (asked := wants_order(question)) is not None:
+        return asked
+    # In doubt keep the order: a false reject costs less than a false accept.
+    return order_matters(group) or bool(question and group.marks != "[]")
 
 
 def _unwrapped(answer: str) -> str:
@@ -120,6 +129,7 @@ def _unwrapped(answer: str) -> str:
         answer = boxes[0].content
     if len(answer) > MAX_ANSWER_CHARS:
         return answer
+    answer = re.sub(rf"(?i)^(?:{APPROXIMATELY}|≈) ?(?=[-$]?\d)", "", answer)
     while wrapped := _WRAPPED.fullmatch(answer):
         answer = wrapped[wrapped.lastindex or 0].strip()
     return answer.removesuffix(".") if answer.count(".") == 1 or re.search(r"\d\.$", answer) else answer
@@ -135,9 +145,11 @@ def _choice_spec(answer: str, choices: Sequence[str]) -> CheckerSpec:
 
 def _number_spec(spec: CheckerSpec, value: Quantity, question: str) -> CheckerSpec:
     number = value.number.value / value.scale
-    places = rounding_places(question, number)
+    places = rounding_places(question, number, value.unit)
     if places is not None and places < 0 and (value.scale > 1 or asked_scale(question) > 1):
         places = None  # "12 million" is already rounded to the nearest million
+    if places is not None and number and not round_half_up(number, places):
+        places = None  # more likely a misread question than an answer of zero
     answer = spec.answer
     if places is not None and (rounded := round_half_up(number, places)) != number:
         digits = f"{Decimal(f'{int(rounded * Fraction(10) ** places)}e{-places}'):f}"

@@ -52,6 +52,7 @@ _SPELLINGS = {
     "binom": "binom dbinom tbinom",
 }
 _COMMANDS = _GREEK | {name: sign for sign, names in _SPELLINGS.items() for name in names.split()}
+# An escaped dollar hides as a full-width one until the dollars that delimit maths are gone.
 _ESCAPES = {"$": "＄", "(": "", ")": "", "[": " ", "]": " ", "!": ""} | dict.fromkeys(",;: \\\n", " ")
 _BEFORE_NFKC = str.maketrans({"º": "°", "˚": "°", "″": '"', "…": "...", "，": ", "})
 _AFTER_NFKC = str.maketrans(
@@ -77,9 +78,10 @@ _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.{0,500}?)\\end\{[pb]?matrix\}", r
 _REPEATING = re.compile(r"(?<![\d.])(\d{0,9})\.(\d{0,9})(?:\\(?:overline|bar|dot) ?\{(\d{1,12})\})")
 _TRAILING_DOTS = re.compile(r"(?<![\d.])(\d{1,9})\.(\d{0,6}?)(\d{1,6}?)\3{2,}\.\.\.")
 _BARE_FRAC = re.compile(r"frac ?(\{[^{}]*+\}|[^\W_]) ?(\{|[^\W_])")
+_OVER = re.compile(r"\{([^{}\\]++)\\over\b([^{}]++)\}")
 _COMMAND = re.compile(r"\\(?:(?:begin|end|hspace)\{[\w*.]+\}|(?:left|right)\.|([A-Za-z]+)|(.))", re.S)
 _DIGIT_GAP = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\[, ]) ?(?=\d{3}(?!\d))")
-_DEGREE = re.compile(r"(?:\{ ?\})? ?\^ ?(?:°|\{ ?[°o] ?\})")
+_DEGREE = re.compile(r"(?:\{ ?\})? ?\^ ?(?:°|o\b|\{ ?[°o] ?\})")
 _MATH_MODE = re.compile(r"\$([^$\n]*+)\$(?!\d)")
 _STRAY_DOLLAR = re.compile(r"(?<!\d)\$(?! ?-?\.?\d)")
 BOLD = re.compile(r"(?<![A-Za-z0-9)])\*\*(?=\S)([^\n]{1,200}?)\*\*(?![A-Za-z0-9(])")
@@ -100,7 +102,7 @@ def plain(text: str) -> str:
     if "$" in text:
         text = _STRAY_DOLLAR.sub("", _MATH_MODE.sub(r"\1", text.replace("$$", " ")))
     text = text.replace("＄", "$").replace("{,}", "")
-    if "°" in text or "^{o}" in text:
+    if "°" in text or "^" in text:
         text = _DEGREE.sub("°", text)
     if "..." in text:
         text = _TRAILING_DOTS.sub(_repeating, text)
@@ -111,6 +113,7 @@ def plain(text: str) -> str:
 
 def _without_latex(text: str) -> str:
     text = _REPEATING.sub(_repeating, _DIGIT_GAP.sub("", _MATRIX.sub(_matrix, text)))
+    text = _OVER.sub(r"frac{\1}{\2}", text)
     for _ in range(4):
         text, count = _WRAPPER.subn(_unwrapped, text)
         if not count:

@@ -20,7 +20,7 @@ _SPELLINGS = {
     "GBP": "£ gbp",
     "GBP_penny": "pence",
     "CNY": "¥ yuan rmb cny yen 元",
-    "INR": "₹ inr rupee",
+    "INR": "₹ inr rs rupee",
     "millimeter": "mm millimetre 毫米",
     "centimeter": "cm centimetre 厘米",
     "decimeter": "dm decimetre 分米",
@@ -51,7 +51,7 @@ _SPELLINGS = {
 }
 _NAMES = {word: name for name, words in _SPELLINGS.items() for word in [name.lower(), *words.split()]}
 # Short symbols that Pint knows. Other short words next to a number are variables, as in `2ab`.
-_SYMBOLS = "N J W V A K Hz kHz MHz GHz Pa kPa kN kJ kW MW kWh mA mV kV nm μm ms ha cc gal cal kcal mol rpm"
+_SYMBOLS = "N J W V A K Hz kHz MHz GHz Pa kPa kN kJ mW kW MW MJ MPa kWh mA mV kV nm μm ms ha cc gal cal kcal mol rpm"
 _SHORT_UNITS = frozenset(_SYMBOLS.split()) | {"KB", "MB", "GB", "TB", "dB", "eV", "kΩ", "sq", "cu"}
 _CURRENCIES = ("USD", "EUR", "GBP", "CNY", "INR")
 _POWERS = {"square": 2, "sq": 2, "平方": 2, "squared": 2, "cubic": 3, "cu": 3, "立方": 3, "cubed": 3}

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from verimill.answers.numeric import Real, Samples
+from verimill.answers.formula import Tree
+from verimill.answers.numeric import Real
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,7 @@ class Quantity:
 
 @dataclass(frozen=True, slots=True)
 class Expression:
-    samples: Samples
+    tree: Tree
     unit: str = ""
 
 
@@ -26,7 +27,7 @@ class Relation:
     """`difference` compared with zero by `=`, `≠`, `<` or `≤`."""
 
     sign: str
-    difference: Samples
+    difference: Tree
     against_zero: bool = False
 
 

@@ -28,39 +28,48 @@ _NUMBER = re.compile(
 )
 # "3 quarters" in digits are coins or periods, so only a spelt-out count makes a fraction.
 _FRACTION = re.compile(
-    rf"\b(and )?({_UNDER_100}|an?)[ -]({'|'.join(_PARTS)})s?\b(?! (?:quadrant|row|column|bar|time))", re.I
-)
-_PRONOUN = re.compile(
-    r"\b(?:the|this|that|which|each|no|any|every|last|other|only|\w+est) one\b|\bone (?:of|another|[wc]ould|can|must|should|may|might)\b",
+    rf"\b(?:and )?({_UNDER_100}|an?|\d{{1,3}}(?= (?:ten|hundred|thousand)ths))[ -]({'|'.join(_PARTS)})s?\b"
+    r"(?! (?:quadrant|row|column|bar|time))",
     re.I,
 )
+_PRONOUN = re.compile(
+    r"\b(?:the|this|that|which|each|no|any|every|last|other|\w+est) one\b"
+    r"|\bone (?:of|another|[wc]ould|can|must|should|may|might)\b",
+    re.I,
+)
+# Each rewrite runs only where its first item, a word or a Chinese character, occurs.
 _OPERATIONS = [
-    (re.compile(pattern, re.I), sign)
-    for pattern, sign in [
-        (r"^half$", "1/2"),
-        (r"^a dozen\b", "12"),
-        (r"\bplus or minus ", "±"),
-        (r"(?<=\d) minus (?=\d)", " + -"),
-        (r"(?<!\d )\b(?:negative|minus) (?=[$\d])|负(?=\d)", "-"),
-        (r"(?<=\d) plus (?=\d)", " + "),
-        (r"(?<=\d) times (?=\d)", " * "),
-        (r"(?<=\d) (?:out of|over|divided by) (?=\d)", "/"),
-        (r"(?:(?:the )?square |\b)root (?:of )?(?=\d)|根号", "√"),
-        (r"(?<=\d) squared\b", "^2"),
-        (r"(?<=\d) cubed\b", "^3"),
-        (r"(?<=\d) factorial\b", "!"),
-        (r"(\d+)分之(\d+)", r"\2/\1"),
-        (r"(?<=\b[a-z]) is (?:greater than or equal to|at least) (?=-?\d)", " ≥ "),
-        (r"(?<=\b[a-z]) is (?:less than or equal to|at most) (?=-?\d)", " ≤ "),
-        (r"(?<=\b[a-z]) is greater than (?=-?\d)", " > "),
-        (r"(?<=\b[a-z]) is less than (?=-?\d)", " < "),
-        (r"(?<=\d)比(?=\d)", ":"),
+    (cue, re.compile(pattern, re.I), sign)
+    for cue, pattern, sign in [
+        ("half", r"^half$", "1/2"),
+        ("dozen", r"^a dozen\b", "12"),
+        ("plus", r"\bplus or minus ", "±"),
+        ("plus", r"(?<=\d) plus (?=\d)", " + "),
+        ("minus", r"(?<=\d) minus (?=\d)", " + -"),
+        ("minus", r"\bminus (?=[$\d])", "-"),
+        ("negative", r"\bnegative (?=[$\d])", "-"),
+        ("times", r"(?<=\d) times (?=\d)", " * "),
+        ("out", r"(?<=\d) out of (?=\d++(?! [a-z]))", "/"),
+        ("over", r"(?<=\d) over (?=\d+\.?$)", "/"),
+        ("divided", r"(?<=\d) divided by (?=\d)", "/"),
+        ("root", r"(?:(?:the )?square |(?<!cube )\b)root (?:of )?(?=\d)", "√"),
+        ("root", r"(?:the )?cube root of (?=\d)", "√[3]"),
+        ("squared", r"(?<=\d) squared\b", "^2"),
+        ("cubed", r"(?<=\d) cubed\b", "^3"),
+        ("factorial", r"(?<=\d) factorial\b", "!"),
+        ("greater", r"(?<=\b[a-z]) is greater than or equal to (?=-?\d)", " ≥ "),
+        ("greater", r"(?<=\b[a-z]) is greater than (?=-?\d)", " > "),
+        ("less", r"(?<=\b[a-z]) is less than or equal to (?=-?\d)", " ≤ "),
+        ("less", r"(?<=\b[a-z]) is less than (?=-?\d)", " < "),
+        ("负", r"负(?=\d)", "-"),
+        ("根", r"根号", "√"),
+        ("之", r"(?<!\d)(\d++)分之(\d+)", r"\2/\1"),
+        ("比", r"(?<=\d)比(?=\d)", ":"),
     ]
 ]
-_TRIGGERS = frozenset(_CARDINALS) | frozenset(_PARTS) | frozenset(SCALES)
-_TRIGGERS |= {"plus", "minus", "negative", "times", "out", "over", "divided", "root", "squared", "cubed"}
-_TRIGGERS |= {"factorial", "greater", "less", "least", "most"}
-_WORD = re.compile("[a-z]+")
+_NUMBER_WORDS = frozenset([*_CARDINALS, *_PARTS, *SCALES, "tenths", "hundredths", "thousandths"])
+_CUES = _NUMBER_WORDS | {cue for cue, _, _ in _OPERATIONS}
+_WORD = re.compile("[a-z]+|[负根之比]")
 _HAN = "零〇一二两三四五六七八九十百"
 _HAN_NUMBER = re.compile(rf"(?<![\d第之统唯])[{_HAN}][{_HAN}千万]*+(?![角边定样些般起致共分])")
 _HAN_FRACTION = re.compile(rf"([{_HAN}]++)分之([{_HAN}]+|[\d.]+)")
@@ -69,13 +78,15 @@ _HAN_FRACTION = re.compile(rf"([{_HAN}]++)分之([{_HAN}]+|[\d.]+)")
 def with_digits(text: str) -> str:
     """`text` with "twenty-one" as 21, "two thirds" as 2/3 and "root 2" as √2."""
     if not text.isascii():
-        text = _HAN_FRACTION.sub(_han_fraction, text)
-        text = _HAN_NUMBER.sub(lambda number: _han(number[0]), text)
-    elif _TRIGGERS.isdisjoint(_WORD.findall(text.lower())):
+        text = _HAN_NUMBER.sub(lambda number: _han(number[0]), _HAN_FRACTION.sub(_han_fraction, text))
+    cues = _CUES.intersection(_WORD.findall(text.lower()))
+    if not cues:
         return text
-    text = _NUMBER.sub(_cardinal, _FRACTION.sub(_fraction, text))
-    for pattern, sign in _OPERATIONS:
-        text = pattern.sub(sign, text)
+    if cues & _NUMBER_WORDS:
+        text = _NUMBER.sub(_cardinal, _FRACTION.sub(_fraction, text))
+    for cue, pattern, sign in _OPERATIONS:
+        if cue in cues:
+            text = pattern.sub(sign, text)
     return text
 
 
@@ -99,7 +110,7 @@ def _cardinal(match: re.Match[str]) -> str:
 
 
 def _fraction(match: re.Match[str]) -> str:
-    return f"{_whole(match[2])}/{_PARTS[match[3].lower()]}"
+    return f"{match[1] if match[1].isdigit() else _whole(match[1])}/{_PARTS[match[2].lower()]}"
 
 
 def _han(numeral: str) -> str:
