@@ -57,6 +57,8 @@ def _explain(error: ErrorDetails) -> str:
     path = ".".join(map(str, error["loc"]))
     if path == "teacher.model" and error["type"] == "missing":
         return "name a teacher with --model (`embedded` runs a small one on this machine)"
+    if path in ("max_cost", "max_calls"):
+        return f"{path} is not a setting; did you mean caps.{path.removeprefix('max_')}?"
     if error["type"] != "extra_forbidden":
         return f"{path}: {error['msg'].removeprefix('Value error, ')}"
     known = {name.rpartition(".")[2]: name for name in reversed(_names(Settings))}
