@@ -60,7 +60,7 @@ def _lines(plan: "Plan") -> list[str]:
     if calibration := plan.calibration:
         lines += ["", f"Calibrating {calibration.student}", _row("Learnable RL rows", calibration.learnable)]
         lines += _spending(calibration)
-    lines += ["", "Ranges are 95% intervals, and a larger --pilot narrows them. The pilot's spending is included."]
+    lines += ["", "The pilot's spending is included. A larger --pilot narrows the ranges."]
     if plan.seconds:
         lines.append("The expected time holds if the endpoint is as quick at full concurrency as in the pilot.")
     if plan.invalid:

@@ -43,7 +43,10 @@ def doctor(out: str | os.PathLike[str] = ".", *, config: Config = None, **settin
 
 
 def _models(settings: Settings) -> list[Check]:
-    distinct = {(each.address, repr(each.identity)): each for each in settings.endpoints().values()}
+    replicas = (
+        each.model_copy(update={"base_url": url}) for each in settings.endpoints().values() for url in each.urls
+    )
+    distinct = {(each.address, repr(each.identity)): each for each in replicas}
     checks = [check for endpoint in distinct.values() for check in blocking(_model(endpoint))]
     if len({endpoint.model for endpoint in distinct.values()}) == 1:
         advice = "none; rows whose numbers cannot be measured stay out of RL. Give `reader` another model to admit them"
@@ -59,6 +62,8 @@ async def _model(endpoint: Endpoint) -> list[Check]:
         missing = [name for name in ("llguidance", "torch", "transformers") if not importlib.util.find_spec(name)]
         absent = f"{', '.join(missing)} missing; install the extra `local`"
         return [result("embedded", not missing, absent if missing else "its libraries are there; it was not loaded")]
+    if endpoint.on_vllm:
+        return [Check(name="endpoint", outcome="not_applicable", detail=f"{endpoint.model}: the run starts its server")]
     from verimill.teacher.endpoint import EndpointBackend
 
     backend = EndpointBackend(endpoint)

@@ -82,6 +82,8 @@ def plan_job(
     student = student_endpoint(student_model, base_url=student_url, max_tokens=_MAX_TOKENS) if student_model else None
     if job not in JOBS:
         raise VerimillError(f"There is no job called {job!r}. The jobs are {', '.join(JOBS)}.")
+    if min(2 if pilot is None else pilot, rollouts) < 2:
+        raise VerimillError("`pilot` and `rollouts` must be at least 2: one of anything gives no range.")
     if any(endpoint.on_vllm for endpoint in endpoints):
         raise VerimillError("A pilot starts no vLLM server. Start one with `vllm serve`, and give its --base-url.")
     pinned = checked_settings(job, settings)
@@ -137,12 +139,13 @@ def _extrapolate(
     def scaled(by_group: Mapping[str, float]) -> list[float]:
         return [by_group.get(group.id, 0) * scale for group, scale in zip(chosen.groups, chosen.scales, strict=True)]
 
+    tried = sum(size / scale for size, scale in zip(chosen.sizes, chosen.scales, strict=True)) / sum(chosen.sizes)
     reached = wanted is not None and total(scaled(rl_rows), chosen.sizes, chosen.whole).expected > wanted
 
     def estimate(by_group: Mapping[str, float]) -> Range:
         if reached and wanted:  # then what matters is the spending for each RL row
-            return total(scaled(by_group), scaled(rl_rows), wanted)
-        return total(scaled(by_group), chosen.sizes, chosen.whole)
+            return total(scaled(by_group), scaled(rl_rows), wanted, tried)
+        return total(scaled(by_group), chosen.sizes, chosen.whole, tried)
 
     paid = read_totals(scratch.folder).overall()
     priced = paid.priced_calls and all(cost_of(Usage(), each) is not None for each in settings.endpoints().values())

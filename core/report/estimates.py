@@ -19,12 +19,15 @@ def spread(count: int, among: int) -> set[int]:
     return picked
 
 
-def total(values: Sequence[float], sizes: Sequence[float], whole: float) -> Range:
-    """A ratio estimate with its 95% interval: `values` were seen for `sizes`, out of a total size of `whole`."""
+def total(values: Sequence[float], sizes: Sequence[float], whole: float, tried: float = 1) -> Range:
+    """A ratio estimate with its 95% interval: `values` were seen for `sizes`, out of a total size of `whole`.
+
+    `tried` is below 1 if the values were themselves scaled up from that share of `sizes`.
+    """
     from scipy.special import stdtrit
 
     count, seen, covered = len(values), sum(values), sum(sizes)
-    rate, left = seen / covered, 1 - covered / whole
+    rate, left = seen / covered, 1 - tried * covered / whole
     if left <= 0:
         return Range(expected=rate * whole, low=rate * whole, high=rate * whole)
     # One further image, off by a whole mean, stands for what a small pilot does not meet. Without it, a pilot in
@@ -33,4 +36,4 @@ def total(values: Sequence[float], sizes: Sequence[float], whole: float) -> Rang
     squares = sum((value - rate * size) ** 2 for value, size in zip(values, sizes, strict=True)) + unmet**2
     freedom = max(1, count - 1)
     margin = float(stdtrit(freedom, 0.975)) * math.sqrt(left * count * squares / freedom) * whole / covered
-    return Range(expected=rate * whole, low=max(seen, rate * whole - margin), high=rate * whole + margin)
+    return Range(expected=rate * whole, low=max(tried * seen, rate * whole - margin), high=rate * whole + margin)

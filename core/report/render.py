@@ -82,6 +82,6 @@ def _thumbnail(folder: Folder, name: str) -> str:
         with Image.open(io.BytesIO(stored_image(folder, name))) as image:
             image.thumbnail(_THUMBNAIL)
             image.save(small, "WEBP", quality=80)
-    except FileNotFoundError:  # a run that was copied without its images still has a report
+    except OSError:  # a run that was copied without its images still has a report
         return "data:,"
     return f"data:image/webp;base64,{base64.b64encode(small.getvalue()).decode()}"

@@ -4,9 +4,11 @@ import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import duckdb
+import fsspec
 
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.manifest import TABLES
@@ -18,8 +20,8 @@ from verimill.store.run import Run
 
 VIEWS = (*TABLES, "calls", "marks")
 
-# A PIVOT begins with a CREATE. Whatever is created lives in memory only.
-_HARMLESS = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+_PROTOCOL = "run"
+_ONLY_READS = "A query only reads, and only the run: give a SELECT. To keep its result, use --csv or --json."
 _ENTRY = {
     "key": "text",
     "role": "text",
@@ -43,6 +45,37 @@ class Answer:
     rows: Iterator[tuple[Any, ...]]
 
 
+class _ReadOnlyFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
+    protocol, cachable = _PROTOCOL, False
+
+    def __init__(self, folder: Folder) -> None:
+        super().__init__()
+        self._folder = folder
+
+    def _real(self, path: str) -> str:
+        return self._folder.locate(self._strip_protocol(path).partition("/")[2])
+
+    def info(self, path: str, **_: Any) -> Any:
+        return self._folder.fs.info(self._real(path)) | {"name": self._strip_protocol(path)}
+
+    def modified(self, path: str) -> datetime:
+        return datetime.fromtimestamp(0, UTC)  # the files never change
+
+    def _open(self, path: str, mode: str = "rb", **_: Any) -> Any:
+        if mode != "rb":
+            raise PermissionError(_ONLY_READS)
+        return self._folder.fs.open(self._real(path), mode)
+
+
+class _Sealed(Folder):
+    def __init__(self, folder: Folder) -> None:
+        self.fs, self.local, self.uri = _ReadOnlyFiles(folder), False, f"{_PROTOCOL}://root"
+        self._real = folder
+
+    def files(self, directory: str) -> list[str]:
+        return self._real.files(directory)
+
+
 def query(out: str | os.PathLike[str], sql: str) -> list[dict[str, Any]]:
     """The rows of a SELECT over the run's views. docs/looking.md lists them."""
     with querying(out, sql) as answer:
@@ -53,17 +86,24 @@ def query(out: str | os.PathLike[str], sql: str) -> list[dict[str, Any]]:
 def querying(out: str | os.PathLike[str], sql: str) -> Iterator[Answer]:
     """As `query`, but the rows come a few at a time."""
     run = Run.open(out)
+    # A statement's type is no guard, since a SELECT may hold a COPY. So DuckDB gets no file that it could write to.
+    sealed = Run(_Sealed(run.folder), run.manifest)
     try:
-        statements = duckdb.extract_statements(sql)
-        if not statements or statements[-1].type != _HARMLESS[0] or any(s.type not in _HARMLESS for s in statements):
-            raise VerimillError("A query only reads: give a SELECT. To keep its result, use --csv or --json.")
-        with connect(run) as db:
+        with connect(sealed) as db:
             _add_marks(db, run.folder)
-            add_calls(db, run.folder)
-            db.execute("set timezone = 'UTC'; set python_enable_replacements = false; set lock_configuration = true")
+            add_calls(db, sealed.folder)
+            db.execute(
+                f"set timezone = 'UTC'; set allowed_directories = ['{sealed.folder.uri}/']; "
+                "set enable_external_access = false; set lock_configuration = true"
+            )
+            statements = db.extract_statements(sql)
+            if not statements or statements[-1].type not in (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI):
+                raise VerimillError(_ONLY_READS)
             result = db.execute(sql)
             rows = (row for some in iter(lambda: result.fetchmany(256), []) for row in some)
             yield Answer(_distinct([column[0] for column in result.description]), rows)
+    except duckdb.PermissionException:
+        raise VerimillError(_ONLY_READS) from None
     except duckdb.CatalogException as error:
         raise VerimillError(f"{error}\nThe views are {', '.join(VIEWS)}.") from None
     except duckdb.Error as error:

@@ -41,7 +41,10 @@ class Marks:
 
     def current(self) -> dict[str, Mark]:
         """The marks in force, by sample."""
-        latest = {mark.id: mark for mark in map(self._mark, self._files())}
+        paths = list(self._files())
+        new = [path for path in paths if path not in self._read]
+        self._read.update(zip(new, map(self._mark, new, self._folder.read_each(new)), strict=True))
+        latest = {self._read[path].id: self._read[path] for path in paths}
         return {name: mark for name, mark in latest.items() if mark.verdict}
 
     def add(self, mark: Mark) -> None:
@@ -52,13 +55,11 @@ class Marks:
     def _files(self) -> dict[str, int]:
         return {path: int(name[1]) for path in self._folder.files(_DIRECTORY) if (name := _NAME.search(path))}
 
-    def _mark(self, path: str) -> Mark:
-        if path not in self._read:
-            try:
-                self._read[path] = Mark.model_validate_json(self._folder.read(path))
-            except ValidationError:  # skipping it could let a wrong row into training
-                raise VerimillError(f"The mark {self._folder.locate(path)} is damaged. Mend or delete it.") from None
-        return self._read[path]
+    def _mark(self, path: str, data: bytes) -> Mark:
+        try:
+            return Mark.model_validate_json(data)
+        except ValidationError:  # skipping it could let a wrong row into training
+            raise VerimillError(f"The mark {self._folder.locate(path)} is damaged. Mend or delete it.") from None
 
 
 def marked_wrong(run: Run) -> set[str]:
