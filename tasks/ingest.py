@@ -5,7 +5,6 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from string import ascii_uppercase
 
 from verimill.schemas.base import digest
 from verimill.schemas.errors import VerimillError
@@ -76,7 +75,7 @@ class _Reader:
         if settings.exclude:
             from verimill.seeds.exclusion import Exclusions
 
-            self._exclusions = Exclusions(settings.exclude)
+            self._exclusions = Exclusions(settings.exclude, fetch_urls=settings.seeds.fetch_urls)
         with connect(run, ("seeds",)) as db:
             known = stream(db, "select key, images from seeds where skip is distinct from 'invalid'")
             self._stored.update((row["key"], " ".join(row["images"]).encode()) for row in known)
@@ -100,8 +99,6 @@ class _Reader:
             licence=row.licence,
             problem=row.problem,
         )
-        if len(row.choices or ()) > len(ascii_uppercase):
-            seed.problem = f"it has more than {len(ascii_uppercase)} options"
         if not seed.problem:
             try:
                 self._take_in(seed, [load_image(ref, fetch_urls=self._settings.seeds.fetch_urls) for ref in row.images])
