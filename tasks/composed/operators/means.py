@@ -141,7 +141,7 @@ class WithoutTop(Rounded):
 
 
 class Blend(Numeric):
-    name, skill, steps, sizes, shuffled = "blend", "symbolic", 4, (3,), True
+    name, skill, steps, sizes, shuffled = "blend", "inverse", 4, (3,), True
 
     def places(self, case: Case) -> int:
         return 2
