@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from verimill.cli import flags
 from verimill.cli import seeds as seed_flags
 from verimill.cli.status import RunFolder, show
 
@@ -26,12 +27,17 @@ def command(
     def start(
         seeds: Annotated[str, typer.Argument(metavar="SEEDS", help="A file, folder, glob or URI.")],
         out: Annotated[str, typer.Option(metavar="DIR", help="The run's folder. Rerunning resumes it.")],
-        model: Annotated[str | None, typer.Option(help="The teacher's name, or `embedded`.")] = None,
-        base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible API. Default: OpenAI's.")] = None,
-        concurrency: Annotated[int | None, typer.Option(help="Requests in flight. Default: 32.")] = None,
+        model: flags.Model = None,
+        base_urls: flags.BaseUrls = None,
+        concurrency: flags.Concurrency = None,
         limit: seed_flags.LimitOption = None,
-        config: Annotated[str | None, typer.Option(metavar="FILE", help="Settings, as YAML.")] = None,
-        batch: Annotated[bool, typer.Option("--batch", help="Write requests to batch files instead.")] = False,
+        config: flags.Config = None,
+        max_cost: flags.MaxCost = None,
+        max_tokens: flags.MaxTokens = None,
+        max_calls: flags.MaxCalls = None,
+        batch: flags.Batch = False,
+        submit: flags.Submit = False,
+        ray_address: flags.RayAddress = None,
         rounds: Annotated[int | None, typer.Option(help="Evolve accepted samples again, N rounds in all.")] = None,
         target: Annotated[int | None, typer.Option(help="Stop at N RL rows.")] = None,
         reverse: Annotated[bool, typer.Option("--reverse", help="With run: add visual reversals.")] = False,
@@ -48,10 +54,13 @@ def command(
         settings = load_settings(
             config,
             model=model,
-            base_url=base_url,
+            **flags.urls(base_urls),
             concurrency=concurrency,
             limit=limit,
+            caps=flags.caps(max_cost, max_tokens, max_calls),
             batch=batch or None,
+            submit=submit or None,
+            ray_address=ray_address,
             rounds=rounds,
             target=target,
             evolve={"reverse": True} if reverse else None,
@@ -128,14 +137,18 @@ def _show_contradictions(out: str) -> None:
 
 
 def _finish(result: "Result", out: str) -> None:
-    from verimill.cli.terminal import plain
-
     if result.target_reached:
         print("The target is reached. Rerun with a higher one to go on.")
     elif result.seeds.pending:
-        for cause, count in list(result.waiting.items())[:3]:
-            print(plain(f"{count:,} seeds pending: {cause}"))
-        if result.requests:
-            print("Requests to answer:", *result.requests, sep="\n  ")
-            print(f"Then: verimill import {out} RESULTS.jsonl, and rerun this command.")
-        raise typer.Exit(PENDING)
+        leave_pending(result, out)
+
+
+def leave_pending(result: "Result", out: str) -> None:
+    from verimill.cli.terminal import plain
+
+    causes = [f"{count:,} seeds pending: {cause}" for cause, count in result.waiting.items()]
+    print(plain(result.capped or "\n".join(causes[:3])))
+    if result.requests:
+        print("Requests to answer:", *result.requests, sep="\n  ")
+        print(f"Then: verimill import {out} RESULTS.jsonl, and rerun this command.")
+    raise typer.Exit(PENDING)

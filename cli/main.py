@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from verimill.cli import ablation, export, jobs, look, operators, plan, seeds, setup, status, student, train
+from verimill.cli import ablation, backfill, export, jobs, look, operators, plan, seeds, serve, setup, status, student, train
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "verify": jobs.command("verify", "Label the given questions, or find wrong labels among them."),
     "reverse": jobs.command("reverse", "Write forward reasoning, a backward question and its reasoning (RevThink)."),
     "import": jobs.import_results,
+    "backfill": backfill.backfill,
+    "serve": serve.serve,
     "init": setup.init,
     "doctor": setup.doctor,
     "seeds": seeds.seeds,

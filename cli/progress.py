@@ -19,9 +19,10 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
         shown: dict[str, float] = {}
 
         def log(progress: Progress) -> None:
-            if time.monotonic() - shown.get(progress.activity, -_LOG_EVERY) >= _LOG_EVERY:
-                shown[progress.activity] = time.monotonic()
-                out.print(_line(progress))
+            kind = progress.activity.partition(":")[0]  # a server may word each refusal differently
+            if kind not in shown or time.monotonic() - shown[kind] >= _LOG_EVERY:
+                shown[kind] = time.monotonic()
+                out.print(plain(str(progress)))
 
         yield log
         return
@@ -30,14 +31,5 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
     with bars.Progress(*columns, console=out, transient=True) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda progress: bar.update(
-            task, description=_line(progress), completed=progress.done, total=progress.total
+            task, description=plain(str(progress)), completed=progress.done, total=progress.total
         )
-
-
-def _line(progress: Progress) -> str:
-    if progress.usage is None:
-        return plain(progress.activity + (f": {progress.done:,}" if progress.done else ""))
-    return plain(
-        f"{progress.done:,} of {progress.total:,} seeds, {progress.accepted:,} accepted, "
-        f"{progress.usage.calls:,} calls, {progress.usage.tokens:,} tokens. {progress.activity}"
-    )

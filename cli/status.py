@@ -53,8 +53,7 @@ def show(status: "Status") -> None:
         lines.append(f"Backward halves: {_listed(status.reversals)}")
     if status.canaries:
         lines.append(f"Canary precision: {status.canaries}. Seeds are easier than evolved questions.")
-    each = f", {status.tokens // status.accepted:,} for each accepted row" if status.accepted else ""
-    lines.append(f"Calls: {status.calls:,}. Tokens: {status.tokens:,}{each}.")
+    lines.append(status.spending)
     print(plain("\n".join(lines)))
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from verimill.export.write import write_export
     from verimill.flows.api import demo, import_results, reverse, run, verify
+    from verimill.flows.backfill import backfill, estimate_backfill, restore
     from verimill.flows.doctor import doctor
     from verimill.flows.loop import loop
     from verimill.flows.plan import plan
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
 __all__ = ["VerimillError", "demo", "import_results", "reverse", "run", "status", "verify"]
 __all__ += ["doctor", "explain", "plan", "query", "view", "write_report"]
 __all__ += ["calibrate", "evaluate", "loop", "train", "write_export"]
+__all__ += ["backfill", "estimate_backfill", "restore"]
 
 _HOMES = {"VerimillError": "schemas.errors", "status": "store.status"}
 _HOMES |= {"doctor": "flows.doctor", "plan": "flows.plan", "explain": "report.explain", "query": "report.sql"}
 _HOMES |= {"view": "report.viewer", "write_report": "report.render"}
 _HOMES |= {"calibrate": "flows.student", "evaluate": "flows.student", "loop": "flows.loop", "train": "flows.train"}
+_HOMES |= dict.fromkeys(("backfill", "estimate_backfill", "restore"), "flows.backfill")
 _HOMES |= {"write_export": "export.write"}
 
 

@@ -12,22 +12,27 @@ from pydantic_core import ErrorDetails
 
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions
-from verimill.schemas.settings import Endpoint, Settings
+from verimill.schemas.settings import Endpoint, Settings, still_valid
 
 Config = str | os.PathLike[str] | Mapping[str, Any] | None
 
 _FLATTENED: dict[str, type[BaseModel]] = {"teacher": Endpoint, "seeds": SeedOptions}
 
 
-def load_settings(config: Config = None, **overrides: Any) -> Settings:
-    """An override names a section or setting of Settings, or one in `teacher` or `seeds`. None means not given."""
+def load_settings(config: Config = None, *, base: Mapping[str, Any] | None = None, **overrides: Any) -> Settings:
+    """An override names a section or setting of Settings, or one in `teacher` or `seeds`. None means not given.
+
+    `base` holds an earlier command's settings, which all the others override.
+    """
     values = dict(config or {}) if config is None or isinstance(config, Mapping) else _read(Path(config))
-    if url := os.environ.get("OPENAI_BASE_URL"):
-        values = _merged({"teacher": {"base_url": url}}, values)
     for name, value in overrides.items():
         if value is not None:
             section = next((section for section, model in _FLATTENED.items() if name in model.model_fields), None)
             values = _merged(values, {section: {name: value}} if section else {name: value})
+    if base and isinstance(changes := values.get("teacher", {}), Mapping):
+        values = _merged({**base, "teacher": still_valid(base["teacher"], changes)}, values)
+    if url := os.environ.get("OPENAI_BASE_URL"):
+        values = _merged({"teacher": {"base_url": url}}, values)
     try:
         return Settings.model_validate({"teacher": {}} | values)
     except ValidationError as error:

@@ -1,24 +1,23 @@
 """The jobs as functions. Everything that can be refused is refused before Prefect or Ray is even imported."""
 
 import os
-from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from verimill.config import Config, load_settings
+from verimill.flows.steps import Left, check_endpoints, check_spending, collect_batches, result_of, work_off
+from verimill.flows.steps import Report as Report
 from verimill.schemas.settings import EMBEDDED, Settings
 from verimill.schemas.status import Progress, Result
 from verimill.store.run import Run
-from verimill.store.status import seed_counts, status_of
+from verimill.store.status import seed_counts
+from verimill.tasks.batches import job_passes
 from verimill.tasks.ingest import ingest
 from verimill.tasks.jobs import checked_settings
 from verimill.tasks.rounds import seed_next_round
 from verimill.teacher import batch
-from verimill.teacher.preflight import preflight
 
 Location = str | os.PathLike[str]
-Report = Callable[[Progress], None]
 
 
 def _quiet(_: Progress) -> None:
@@ -64,42 +63,23 @@ def import_results(out: Location, *files: Location) -> batch.Imported:
 
 def execute(job: str, seeds: Location, out: Location, settings: Settings, progress: Report = _quiet) -> Result:
     pinned = checked_settings(job, settings)
+    check_spending(settings)
     with Run.hold(out, new_job=job) as held:
-        held.pin(job, pinned)
+        held.pin(job, pinned, settings.stored())
+        collect_batches(held, progress)
         # A new run checks its endpoint first, as reading many seeds takes a while. An old one may need no call.
         new = not held.manifest.rows("outcomes")
         if new:
-            _check_endpoints(held, settings, progress)
+            check_endpoints(held, settings, progress)
         ingest(held, os.fspath(seeds), settings, lambda count: progress(Progress("Reading seeds", count)))
         batch.clear_requests(held.folder)
-        waiting = Counter[str]()
+        left = Left()
         if not _target_reached(held, settings) and (seed_counts(held).pending or seed_next_round(held, settings)):
             if not new:
-                _check_endpoints(held, settings, progress)
-            progress(Progress("Starting Prefect and Ray"))
-            waiting = _build(held, settings, progress)
-        return Result(
-            **dict(status_of(held)),
-            waiting=dict(waiting.most_common()),
-            requests=[held.folder.locate(path) for path in held.folder.files(batch.REQUESTS)],
-            target_reached=_target_reached(held, settings),
-        )
-
-
-def _check_endpoints(held: Run, settings: Settings, progress: Report) -> None:
-    if not settings.batch:
-        progress(Progress("Checking the teacher"))
-        preflight(held.folder, settings.endpoints().values())
+                check_endpoints(held, settings, progress)
+            left = work_off(job, held, settings, lambda: job_passes(held, settings), progress)
+        return result_of(held, left).model_copy(update={"target_reached": _target_reached(held, settings)})
 
 
 def _target_reached(held: Run, settings: Settings) -> bool:
     return settings.target is not None and held.manifest.rows("rl") >= settings.target
-
-
-def _build(held: Run, settings: Settings, progress: Report) -> Counter[str]:
-    from verimill.flows.services import services
-
-    with services():
-        from verimill.flows.build import build
-
-        return build(held, settings, progress)

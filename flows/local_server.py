@@ -1,4 +1,4 @@
-"""The process behind a run's private Prefect server: `python -m verimill.flows.local_server SOCKET_FD`."""
+"""The process behind a local Prefect server: `python -m verimill.flows.local_server SOCKET_FD`."""
 
 import os
 import socket
@@ -17,7 +17,9 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
+    from verimill.flows.services import prefect_is_private
+
+    config = uvicorn.Config(create_app(ephemeral=prefect_is_private(), final=True), log_level="error")
     uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 
 

@@ -4,10 +4,12 @@ import contextlib
 import logging
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,22 +18,27 @@ import psutil
 
 from verimill.schemas.errors import VerimillError
 
-# Batches at work at once. Each takes a worker process, so this is also how many cores OCR can use.
-WORKERS = min(32, max(3, os.cpu_count() or 1))
+_CPUS = min(32, max(3, os.cpu_count() or 1))
 
 _SERVER_START_LIMIT = 180  # seconds; a first start on a slow machine compiles all of Prefect
 _RAY_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
+_PRIVATE = "VERIMILL_PRIVATE_PREFECT"
 
 
 @contextlib.contextmanager
-def services() -> Iterator[None]:
+def services(ray_address: str | None = None, *, ray: bool = True) -> Iterator[None]:
     with (
         tempfile.TemporaryDirectory(prefix="vm-", ignore_cleanup_errors=True) as scratch,
         _prefect(Path(scratch)) as wait_for_prefect,
-        _ray(Path(scratch)),
+        _ray(Path(scratch), ray_address) if ray else contextlib.nullcontext(),
     ):
         wait_for_prefect()
         yield
+
+
+def prefect_is_private() -> bool:
+    """The server lives only as long as the job, so nobody can look at it."""
+    return _PRIVATE in os.environ
 
 
 @contextlib.contextmanager
@@ -57,19 +64,32 @@ def _prefect(scratch: Path) -> Iterator[Callable[[], None]]:
         yield lambda: None
         return
 
+    private = {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false", "PREFECT_SERVER_UI_ENABLED": "false"}
     password = f"verimill:{secrets.token_hex(16)}"
-    with socket.create_server(("127.0.0.1", 0)) as listener, (scratch / "prefect.log").open("wb") as log:
+    with _environment(**{_PRIVATE: "1"}), prefect_server(scratch, 0, password, private) as wait:
+        yield wait
+
+
+@contextlib.contextmanager
+def prefect_server(home: Path, port: int, password: str, env: dict[str, str]) -> Iterator[Callable[[], None]]:
+    """A server on loopback, which this process and its children then use. Yields a wait until it serves."""
+    from prefect import settings
+
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise VerimillError(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.") from None
+    with listener, (home / "prefect.log").open("ab") as log:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "verimill.flows.local_server", str(listener.fileno())],
             env=os.environ
             | {
-                "PREFECT_HOME": str(scratch / "prefect"),
-                "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{scratch}/prefect.db",
+                "PREFECT_HOME": str(home / "prefect"),
+                "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
                 "PREFECT_SERVER_API_AUTH_STRING": password,
-                "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-                "PREFECT_SERVER_UI_ENABLED": "false",
-            },
+            }
+            | env,
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,
             stdout=log,
@@ -83,7 +103,7 @@ def _prefect(scratch: Path) -> Iterator[Callable[[], None]]:
         settings.temporary_settings({settings.PREFECT_API_URL: url, settings.PREFECT_API_AUTH_STRING: password}),
     ):
         try:
-            yield lambda: _check_prefect(scratch / "prefect.log")
+            yield lambda: _check_prefect(home / "prefect.log")
         finally:
             if server.poll() is None:
                 _flush_prefect()
@@ -114,11 +134,21 @@ def _flush_prefect() -> None:
 
 
 @contextlib.contextmanager
-def _ray(scratch: Path) -> Iterator[None]:
+def _ray(scratch: Path, address: str | None) -> Iterator[None]:
     import ray
 
     if ray.is_initialized():
         yield
+        return
+    if address:
+        from verimill.flows.cluster import join
+
+        try:
+            with _own_sigterm():
+                join(address)
+            yield
+        finally:
+            ray.shutdown()
         return
 
     # Ray's head probes cloud metadata addresses unless this file is in HOME, and has no switch for it.
@@ -127,10 +157,10 @@ def _ray(scratch: Path) -> Iterator[None]:
     others = set(ours.children(recursive=True))
     with _environment(RAY_AUTH_TOKEN=os.environ.get("RAY_AUTH_TOKEN", _RAY_TOKEN)):
         try:
-            with _environment(HOME=str(scratch)):
+            with _environment(HOME=str(scratch)), _own_sigterm():
                 ray.init(
                     address="local",
-                    num_cpus=WORKERS,
+                    num_cpus=_CPUS,
                     include_dashboard=False,
                     object_store_memory=256 << 20,  # tasks pass references, not images
                     runtime_env={"env_vars": {"HOME": home}},
@@ -145,6 +175,15 @@ def _ray(scratch: Path) -> Iterator[None]:
             started = set(ours.children(recursive=True)) - others
             ray.shutdown()
             _reap(started)
+
+
+@contextlib.contextmanager
+def _own_sigterm() -> Iterator[None]:
+    """`ray.init` replaces the handler, by which Prefect tells a cancelled run from a crashed one."""
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _reap(processes: set[psutil.Process]) -> None:

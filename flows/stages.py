@@ -1,10 +1,13 @@
 """The Prefect tasks: one for each stage of each batch, all the same thin wrapper."""
 
 import asyncio
+import threading
 from dataclasses import dataclass
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.events.worker import EventsWorker
 from pydantic import TypeAdapter
 
 from verimill.flows.gateway import SharedGateway
@@ -26,19 +29,46 @@ class Shared:
 
     job: str
     out: str
+    drafting: bool
     settings: Settings
     gateway: SharedGateway
 
 
-@task(cache_policy=NO_CACHE, persist_result=False, task_run_name="{stage}, batch {number}")
+def _deliver_state(task: Any, task_run: Any, state: Any) -> None:
+    """A task's states travel in a background queue, which would be lost if Ray shut down now."""
+    delivery = threading.Thread(target=EventsWorker.instance().wait_until_empty, daemon=True)
+    delivery.start()
+    delivery.join(5)
+
+
+_OPTIONS: dict[str, Any] = {
+    "cache_policy": NO_CACHE,
+    "persist_result": False,
+    "on_completion": [_deliver_state],
+    "on_failure": [_deliver_state],
+}
+
+
+@task(task_run_name="{stage}, batch {number}", **_OPTIONS)
 def advance(stage: str, number: int, priority: int, shared: Shared, batch: bytes) -> bytes:
     groups = GROUPS.validate_json(batch)
     ctx = Context.of(shared.settings, shared.gateway, Folder(shared.out), priority)
-    asyncio.run(run_stage(ctx, JOBS[shared.job][stage], groups))
+
+    async def while_wanted() -> None:
+        work = asyncio.create_task(run_stage(ctx, JOBS[shared.job][stage], groups))
+        while not (await asyncio.wait([work], timeout=1))[0]:
+            if await shared.gateway.closed():  # OCR would go on for minutes after a cancellation
+                for group in groups:
+                    group.pending = "the run was stopped"
+                return
+        work.result()
+
+    asyncio.run(while_wanted())
     return GROUPS.dump_json(groups, exclude_defaults=True)
 
 
-@task(name="write", cache_policy=NO_CACHE, persist_result=False, task_run_name="write, batch {number}")
+@task(name="write", task_run_name="write, batch {number}", **_OPTIONS)
 def write_batch(number: int, version: int, shared: Shared, quota: Quota, batch: bytes) -> Written:
     distrust = shared.gateway.widespread_fault()
-    return write(Folder(shared.out), GROUPS.validate_json(batch), quota, version, distrust_faults=distrust)
+    folder = Folder(shared.out, drafting=shared.drafting)
+    return write(folder, GROUPS.validate_json(batch), quota, version, distrust_faults=distrust)

@@ -36,12 +36,19 @@ class Usage(Model):
     prompt_tokens: int = 0
     cached_tokens: int = 0  # among prompt_tokens
     completion_tokens: int = 0
+    cost: float = 0  # US dollars, for the priced calls
+    priced_calls: int = 0  # among calls
 
     def add(self, other: "Usage") -> None:
         self.calls += other.calls
         self.prompt_tokens += other.prompt_tokens
         self.cached_tokens += other.cached_tokens
         self.completion_tokens += other.completion_tokens
+        self.cost = round(self.cost + other.cost, 12)  # so that a sum is the same in any order
+        self.priced_calls += other.priced_calls
+
+    def negated(self) -> "Usage":
+        return Usage(**{name: -value for name, value in self})
 
     @property
     def tokens(self) -> int:
@@ -52,6 +59,11 @@ class Reply(Model):
     text: str  # the content; after a refusal or a rejected request, the server's message
     fault: Fault | None = None
     usage: Usage = Usage(calls=1)
+    limit: int | None = None  # on its tokens, if it was truncated
+
+    def outgrown(self, limit: int) -> bool:
+        """It was cut off, and there is more room now."""
+        return self.limit is not None and limit > self.limit
 
 
 class Entry(Model):
@@ -62,3 +74,6 @@ class Entry(Model):
     model: str
     group: str = ""
     reply: Reply | None  # None withdraws the key's earlier reply, so that it is asked again
+    # Under a cap, the most that a call can cost is written down before it is sent, with no key, and taken back
+    # once its true cost is known. What remains may have been paid for, though no reply came.
+    risk: Usage | None = None

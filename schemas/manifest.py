@@ -21,6 +21,7 @@ class Manifest(Model):
     version: int = 0  # rises with each publication
     current: str = ""  # key of the settings in force
     settings: dict[str, dict[str, Any]] = {}
+    configs: dict[str, dict[str, Any]] = {}  # by the same keys: all that was set, for a backfill to start from
     seeds_digest: str = ""  # of the seeds as last read, so that an unchanged source is not stored again
     shards: list[Shard] = []
 

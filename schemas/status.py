@@ -6,6 +6,10 @@ from verimill.schemas.base import Model
 from verimill.schemas.calls import Usage
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
+
+
 class SeedCounts(Model):
     total: int
     done: int
@@ -67,6 +71,26 @@ class Status(Model):
     calls: int
     tokens: int
     usage: dict[str, dict[str, Usage]]  # by model and role
+    cost: float | None = None  # US dollars; None if no call had a known price
+    unpriced_calls: int = 0  # left out of `cost`
+    unanswered: Usage = Usage()  # under a cap: the most that calls in flight, or never answered, can have cost
+
+    @property
+    def spending(self) -> str:
+        def each(amount: str) -> str:
+            return f", {amount} for each accepted row" if self.accepted else ""
+
+        rows = self.accepted or 1
+        said = f"Calls: {self.calls:,}. Tokens: {self.tokens:,}{each(f'{self.tokens // rows:,}')}."
+        if self.cost:
+            unpriced = f", without {self.unpriced_calls:,} calls of unknown price" if self.unpriced_calls else ""
+            said += f" Cost: {dollars(self.cost)}{each(dollars(self.cost / rows))}{unpriced}."
+        if self.unanswered.tokens:
+            worth = f", {dollars(self.unanswered.cost)}" if self.unanswered.cost else ""
+            said += (
+                f"\nThe caps also count up to {self.unanswered.tokens:,} tokens{worth} for calls of unknown outcome."
+            )
+        return said
 
 
 class Result(Status):
@@ -75,6 +99,7 @@ class Result(Status):
     waiting: dict[str, int] = {}  # seeds, by what they wait for
     requests: list[str] = []  # batch files to be answered
     target_reached: bool = False
+    capped: str | None = None  # the cap that stopped it
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,3 +109,12 @@ class Progress:
     total: int | None = None
     accepted: int = 0
     usage: Usage | None = None
+
+    def __str__(self) -> str:
+        if self.usage is None:
+            return self.activity + (f": {self.done:,}" if self.done else "")
+        cost = f", {dollars(self.usage.cost)}" if self.usage.cost else ""
+        return (
+            f"{self.done:,} of {self.total:,} seeds, {self.accepted:,} accepted, "
+            f"{self.usage.calls:,} calls, {self.usage.tokens:,} tokens{cost}. {self.activity}"
+        )

@@ -2,12 +2,16 @@
 
 import itertools
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 
 from verimill.schemas.samples import Group, Work
 from verimill.schemas.seeds import Seed
+from verimill.schemas.settings import Settings
 from verimill.store.query import connect, stream
 from verimill.store.run import Run
 from verimill.store.shards import Row
+from verimill.tasks.jobs import JOBS
+from verimill.tasks.rounds import seed_next_round
 
 _PENDING = """
     select seeds.* exclude (position), coalesce(published, []) as published
@@ -15,8 +19,23 @@ _PENDING = """
         select group_id, list(question order by id) as published from traces where accepted and not canary group by all
     ) using (group_id)
     where skip is distinct from 'invalid' and key not in (select seed_key from outcomes)
-    order by min(position) over (partition by group_id), position
+    order by min(position) over (partition by group_id), group_id, position
 """
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """Groups, and the stages that they are to go through."""
+
+    stages: list[str]
+    groups: Generator[Group]
+
+
+def job_passes(run: Run, settings: Settings) -> Iterator[Pass]:
+    """One for each round. Take the next only when all of the one before is published."""
+    yield Pass(list(JOBS[run.manifest.job]), pending_groups(run))
+    while seed_next_round(run, settings):
+        yield Pass(list(JOBS[run.manifest.job]), pending_groups(run))
 
 
 def pending_groups(run: Run) -> Generator[Group]:

@@ -7,7 +7,7 @@ sees to that.
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -37,8 +37,11 @@ class Totals(Model):
 
     through: int = 0
     usage: dict[str, dict[str, Usage]] = {}
+    unanswered: Usage = Usage()
 
     def add(self, entry: Entry) -> None:
+        if entry.risk:
+            self.unanswered.add(entry.risk)
         if entry.reply:
             self.usage.setdefault(entry.model, {}).setdefault(entry.role, Usage()).add(entry.reply.usage)
 
@@ -60,8 +63,9 @@ class Journal:
         self._queue: list[tuple[tuple[Entry, ...], asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
         self._merger: asyncio.Future[None] | None = None
-        for segment in _segments(folder):
-            self._absorb(segment, list(_entries(folder.read(segment.path))))
+        segments = _segments(folder)
+        for segment, data in zip(segments, folder.read_each([each.path for each in segments]), strict=True):
+            self._absorb(segment, _entries(data))
 
     def get(self, key: str) -> Reply | None:
         stored = self._replies.get(key)
@@ -69,7 +73,8 @@ class Journal:
 
     def withdrew(self, key: str, reply: Reply) -> bool:
         stored = self._withdrawn.get(key)
-        return stored is not None and Entry.model_validate_json(stored).reply == reply
+        was = Entry.model_validate_json(stored).reply if stored else None
+        return was is not None and (was.text, was.fault) == (reply.text, reply.fault)
 
     async def append(self, *entries: Entry) -> None:
         """Returns once the entries are stored."""
@@ -91,7 +96,8 @@ class Journal:
         while self._queue:
             waiting, self._queue = self._queue, []
             entries = [entry for some, _ in waiting for entry in some]
-            segment, data = _Segment(self.totals.through + 1, self.totals.through + 1), _lines(entries)
+            lines = list(map(_line, entries))
+            segment, data = _Segment(self.totals.through + 1, self.totals.through + 1), b"".join(lines)
             try:
                 if self._folder.local:  # quicker than a hop to a thread
                     self._folder.write(segment.path, data, sync=False)
@@ -101,7 +107,7 @@ class Journal:
                 for _, stored in waiting:
                     stored.set_exception(error)
                 continue
-            self._absorb(segment, entries)
+            self._absorb(segment, zip(entries, lines, strict=True))
             for _, stored in waiting:
                 stored.set_result(None)
             self._loose.append((segment, data))
@@ -111,13 +117,15 @@ class Journal:
                     asyncio.to_thread(self._merge, loose, self.totals.model_dump_json())
                 )
 
-    def _absorb(self, segment: _Segment, entries: list[Entry]) -> None:
+    def _absorb(self, segment: _Segment, entries: Iterable[tuple[Entry, bytes]]) -> None:
         self.totals.through = segment.last
-        for entry in entries:
+        for entry, line in entries:
             self.totals.add(entry)
+            if not entry.key:
+                continue
             if entry.reply is None:
                 self._withdrawn.update([(entry.key, self._replies.get(entry.key))])
-            self._replies.update([(entry.key, entry.model_dump_json().encode() if entry.reply else None)])
+            self._replies.update([(entry.key, line if entry.reply else None)])
 
     def _merge(self, loose: list[tuple[_Segment, bytes]], totals: str) -> None:
         with suppress(OSError):  # the small segments stay, and lose nothing
@@ -132,7 +140,7 @@ def append_entries(folder: Folder, entries: list[Entry]) -> None:
     """Adds to the journal without reading it."""
     if entries:
         number = max((segment.last for segment in _segments(folder)), default=0) + 1
-        folder.write(_Segment(number, number).path, _lines(entries))
+        folder.write(_Segment(number, number).path, b"".join(map(_line, entries)))
 
 
 def journal_files(folder: Folder) -> list[str]:
@@ -146,7 +154,7 @@ def read_totals(folder: Folder) -> Totals:
         try:
             for segment in _segments(folder):
                 if segment.last > totals.through:
-                    for entry in _entries(folder.read(segment.path)):
+                    for entry, _ in _entries(folder.read(segment.path)):
                         totals.add(entry)
         except FileNotFoundError:  # merged while we were reading
             continue
@@ -164,11 +172,11 @@ def _segments(folder: Folder) -> list[_Segment]:
     return kept
 
 
-def _lines(entries: list[Entry]) -> bytes:
-    return b"".join(entry.model_dump_json().encode() + b"\n" for entry in entries)
+def _line(entry: Entry) -> bytes:
+    return entry.model_dump_json(exclude=None if entry.risk else {"risk"}).encode() + b"\n"
 
 
-def _entries(data: bytes) -> Iterator[Entry]:
+def _entries(data: bytes) -> Iterator[tuple[Entry, bytes]]:
     for line in data.splitlines():
         with suppress(ValidationError):  # torn by a power cut: that one call is made again
-            yield Entry.model_validate_json(line)
+            yield Entry.model_validate_json(line), line

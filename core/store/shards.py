@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from verimill.schemas.manifest import Shard
 from verimill.schemas.tables import SCHEMAS
-from verimill.store.folder import Folder
+from verimill.store.folder import DRAFTS, Folder
 
 Row = dict[str, Any]
 
@@ -26,6 +26,8 @@ def write_shard(folder: Folder, table: str, rows: Iterable[Row], number: int) ->
         return []
     schema, count = SCHEMAS[table], 0
     path = f"{table}/part-{number:06}-{uuid.uuid4().hex[:8]}.parquet"
+    if folder.drafting:
+        path = f"{DRAFTS}/{path}"
     with (
         folder.create(path) as file,
         pq.ParquetWriter(file, schema, compression="zstd", write_page_index=True) as out,

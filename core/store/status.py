@@ -3,6 +3,8 @@
 import os
 from collections import Counter, defaultdict
 
+import duckdb
+
 from verimill.schemas.status import InvalidSeed, Proportion, SeedCounts, Status, Step
 from verimill.store.journal import read_totals
 from verimill.store.query import connect, stream
@@ -18,7 +20,13 @@ _Losses = dict[str, Counter[str]]  # by stage, then by reason
 
 def status(out: str | os.PathLike[str]) -> Status:
     """Safe to call while the run is going."""
-    return status_of(Run.open(out))
+    while True:
+        run = Run.open(out)
+        try:
+            return status_of(run)
+        except (OSError, duckdb.IOException):
+            if Run.open(out).manifest.version == run.manifest.version:  # else a file was replaced as we read
+                raise
 
 
 def seed_counts(run: Run) -> SeedCounts:
@@ -80,6 +88,9 @@ def status_of(run: Run) -> Status:
         calls=overall.calls,
         tokens=overall.tokens,
         usage=totals.usage,
+        cost=overall.cost if overall.priced_calls else None,
+        unpriced_calls=overall.calls - overall.priced_calls,
+        unanswered=totals.unanswered,
     )
 
 

@@ -27,12 +27,34 @@ class Halt(VerimillError):
     """No further call can succeed until the user changes something."""
 
 
+class CapReached(Halt):
+    """The next call could break a spending cap."""
+
+
 class Transient(Exception):
     """Worth sending again."""
 
-    def __init__(self, message: str, retry_after: float | None = None, status: int | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        retry_after: float | None = None,
+        status: int | None = None,
+        *,
+        sent: bool = True,
+        hung: bool = False,
+    ) -> None:
         super().__init__(message)
-        self.retry_after, self.status = retry_after, status
+        self.retry_after, self.status, self.sent, self.hung = retry_after, status, sent, hung
+
+    @property
+    def unreachable(self) -> bool:
+        """Any other call would have failed as well."""
+        return not self.sent or self.status in (502, 503)
+
+    @property
+    def maybe_billed(self) -> bool:
+        """The model may have written a reply that never reached us."""
+        return self.sent and self.status in (None, 408, 504)
 
 
 class Teacher(Protocol):

@@ -1,11 +1,14 @@
 """The client for any OpenAI-compatible server."""
 
+import asyncio
 import os
 import re
+import time
 from collections import defaultdict
 from contextlib import suppress
-from typing import Any
+from email.utils import parsedate_to_datetime
 
+import aiohttp
 import httpx2
 import openai
 import orjson
@@ -13,7 +16,7 @@ import orjson
 from verimill.schemas.calls import Reply
 from verimill.schemas.settings import Endpoint
 from verimill.teacher.base import Call, Halt, Transient
-from verimill.teacher.wire import chat_body, completion_limit, error_message, read_completion
+from verimill.teacher.wire import chat_body, error_message, read_completion, without
 
 _UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted", re.IGNORECASE)
 _ADVICE = {
@@ -29,26 +32,28 @@ _LONGEST_RETRY_AFTER = 120.0
 class EndpointBackend:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._key = os.environ.get(endpoint.api_key_env, "").strip()
-        self._refused: dict[str, set[str]] = defaultdict(set)  # by model: fields that the server does not take
+        self._key = key_of(endpoint)
+        self.refused: dict[str, set[str]] = defaultdict(set)  # by model: fields that the server does not take
         self._client = openai.AsyncOpenAI(
             base_url=endpoint.base_url,
             api_key=self._key or "none",
             max_retries=0,  # the limiter must see every 429
-            timeout=httpx2.Timeout(endpoint.timeout, connect=5),
+            timeout=httpx2.Timeout(None, connect=5),  # its own read limit starts again with every byte
             http_client=openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=endpoint.concurrency)),
         )
 
     async def complete(self, call: Call) -> Reply:
-        refused = self._refused[call.endpoint.model]
-        changes: dict[str, Any] = dict.fromkeys(refused)
-        if "max_tokens" in refused:
-            changes |= completion_limit(call)
+        refused = self.refused[call.endpoint.model]
+        changes = without(refused, call)
+        body = orjson.dumps(chat_body(call, changes))
         try:
             # The low-level call skips the SDK's per-request type walks, which cost more than all of our own work.
-            raw = await self._client.post(
-                "/chat/completions", cast_to=bytes, content=orjson.dumps(chat_body(call, changes))
-            )
+            async with asyncio.timeout(call.endpoint.timeout):
+                raw = await self._client.post("/chat/completions", cast_to=bytes, content=body)
+        except TimeoutError:
+            raise Transient(
+                f"no reply from {self._endpoint.base_url} in {call.endpoint.timeout:g} s", hung=True
+            ) from None
         except openai.APIStatusError as error:
             message = self._redact(error_message(error.body))
             field = _unsupported_field(message) if error.status_code in (400, 422) else None
@@ -58,9 +63,9 @@ class EndpointBackend:
             return self._rejection(error, message)
         except openai.APIConnectionError as error:
             cause = self._redact(str(error.__cause__ or "") or str(error))
-            raise Transient(f"no reply from {self._endpoint.base_url}: {cause}") from None
+            raise Transient(f"no reply from {self._endpoint.base_url}: {cause}", sent=_connected(error)) from None
         with suppress(orjson.JSONDecodeError):
-            if reply := read_completion(orjson.loads(raw)):
+            if reply := read_completion(orjson.loads(raw), call.endpoint.reply_limit):
                 return reply
         start = self._redact(raw.decode(errors="replace"))[:200]
         raise Transient(f"{self._endpoint.base_url} sent no chat completion, but {start!r}")
@@ -77,11 +82,26 @@ class EndpointBackend:
         return Reply(text=said, fault="bad_request")
 
     def _redact(self, text: str) -> str:
-        # Servers echo a key that they reject. Very short keys are placeholders, and would match ordinary words.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return redact(text, self._key)
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def key_of(endpoint: Endpoint) -> str:
+    return os.environ.get(endpoint.api_key_env, "").strip()
+
+
+def redact(text: str, key: str) -> str:
+    # Servers echo a key that they reject. Very short keys are placeholders, and would match ordinary words.
+    return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+def _connected(error: BaseException) -> bool:
+    # The SDK gives a refused connection and a dropped one the same type.
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        return False
+    return error.__cause__ is None or _connected(error.__cause__)
 
 
 def _unsupported_field(message: str) -> str | None:
@@ -95,4 +115,7 @@ def _retry_after(headers: httpx2.Headers) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with suppress(KeyError, ValueError):
             return min(max(0.0, float(headers[name]) * unit), _LONGEST_RETRY_AFTER)
+    with suppress(KeyError, ValueError):
+        date = parsedate_to_datetime(headers["retry-after"])
+        return min(max(0.0, date.timestamp() - time.time()), _LONGEST_RETRY_AFTER)
     return None

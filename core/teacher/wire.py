@@ -1,6 +1,6 @@
 """The chat-completions format, in both directions. Live calls and batch files share it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any
 
@@ -60,9 +60,10 @@ def chat_body(call: Call, changes: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in (body | changes | call.endpoint.extra_body).items() if value is not None}
 
 
-def completion_limit(call: Call) -> dict[str, Any]:
-    """The change for servers that know the limit only by its newer name."""
-    return {"max_tokens": None, "max_completion_tokens": call.endpoint.max_tokens}
+def without(fields: Collection[str], call: Call) -> dict[str, Any]:
+    """The changes for a server that refuses these fields. The token limit then goes by its newer name."""
+    renamed = {"max_completion_tokens": call.endpoint.max_tokens} if "max_tokens" in fields else {}
+    return dict.fromkeys(fields) | renamed
 
 
 def _data_url(image: bytes) -> str:
@@ -70,21 +71,25 @@ def _data_url(image: bytes) -> str:
     return f"data:image/{kind};base64,{pybase64.b64encode_as_string(image)}"
 
 
-def read_completion(body: Any) -> Reply | None:
-    """None if this is not a chat completion at all."""
+def read_completion(body: Any, limit: int | None) -> Reply | None:
+    """None if this is not a chat completion at all. `limit` is the request's, on the reply's tokens."""
     try:
         choice = body["choices"][0]
         message, finish = choice["message"], choice.get("finish_reason")
         counts = body.get("usage") or {}
+        prompt = counts.get("prompt_tokens") or 0
         usage = Usage(
             calls=1,
-            prompt_tokens=counts.get("prompt_tokens") or 0,
+            prompt_tokens=prompt,
             cached_tokens=(counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-            completion_tokens=counts.get("completion_tokens") or 0,
+            # Some servers count thinking only in the total, though they bill it.
+            completion_tokens=max(counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - prompt),
         )
         if message.get("refusal") or finish == "content_filter":
             return Reply(text=message.get("refusal") or "stopped by a content filter", fault="refused", usage=usage)
-        return Reply(text=message.get("content") or "", fault="truncated" if finish == "length" else None, usage=usage)
+        if finish == "length":
+            return Reply(text=message.get("content") or "", fault="truncated", usage=usage, limit=limit)
+        return Reply(text=message.get("content") or "", usage=usage)
     except (AttributeError, LookupError, TypeError, ValidationError):
         return None
 

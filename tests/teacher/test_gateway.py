@@ -1,4 +1,3 @@
-import asyncio
 import json
 import random
 
@@ -6,43 +5,15 @@ import pytest
 from aiohttp import web
 
 from tests.simulated.server import Server, completion, failure
-from verimill.schemas.base import Written
+from tests.teacher.asking import Echo, ask_all, echo, numbered
 from verimill.schemas.calls import Prose, Request
 from verimill.schemas.settings import Endpoint
 from verimill.store.folder import Folder
 from verimill.store.journal import read_totals
 from verimill.tasks.authored.refuter import DerivedOrLooking
 from verimill.teacher.base import BadReply, Halt, Pending
-from verimill.teacher.gateway import Gateway
 from verimill.teacher.preflight import preflight
 from verimill.teacher.wire import strict_schema
-
-
-class Echo(Written):
-    text: str
-
-
-def echo(asked):
-    return {"text": asked.text}
-
-
-def ask_all(folder, server, requests, **endpoint):
-    """Each request's reply or exception, and the cause of a halt."""
-
-    async def main():
-        gateway = Gateway(Folder(folder), {"solver1": Endpoint(**server.flags | endpoint)})
-        try:
-            replies = await asyncio.gather(*map(gateway.ask, requests), return_exceptions=True)
-            gateway.widespread_fault()
-            return replies, gateway.pulse().halt
-        finally:
-            await gateway.close()
-
-    return asyncio.run(main())
-
-
-def numbered(count, **fields):
-    return [Request("solver1", str(number), Echo, group=str(number), **fields) for number in range(count)]
 
 
 def test_equal_requests_are_paid_once_and_branches_stay_apart(tmp_path):

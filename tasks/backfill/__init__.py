@@ -1,0 +1,1 @@
+"""Redoing part of a run: which rows, under which settings, and what it would cost."""
