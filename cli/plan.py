@@ -44,10 +44,10 @@ plan.__signature__ = inspect.Signature([*_SHARED, *_OWN])  # type: ignore[attr-d
 
 
 def _lines(plan: "Plan") -> list[str]:
-    from verimill.report.words import money
+    from verimill.schemas.status import dollars
 
     paid = plan.pilot_usage
-    cost = f", {money(paid.cost)}" if plan.cost else ""
+    cost = f", {dollars(paid.cost)}" if plan.cost else ""
     lines = [
         f"Pilot: {plan.pilot_seeds:,} seeds gave {plan.pilot_accepted:,} accepted samples, for {paid.calls:,} calls, "
         f"{paid.tokens:,} tokens{cost}."
@@ -73,12 +73,12 @@ def _lines(plan: "Plan") -> list[str]:
 
 
 def _spending(spending: "Spending") -> list[str]:
-    from verimill.report.words import money
+    from verimill.schemas.status import dollars
 
     return [
         _row("Calls", spending.calls),
         _row("Tokens", spending.tokens),
-        _row("Cost", spending.cost, money) if spending.cost else f"  {'Cost':<20}{'unknown':>14}   no price is known",
+        _row("Cost", spending.cost, dollars) if spending.cost else f"  {'Cost':<20}{'unknown':>14}   no price is known",
         *([_row("Time", spending.seconds, _duration)] if spending.seconds else []),
     ]
 

@@ -5,17 +5,16 @@ from typing import Annotated
 
 import typer
 
+from verimill.cli import flags
 from verimill.schemas.errors import VerimillError
 
-_Model = Annotated[str | None, typer.Option(help="The teacher's name, or `embedded`.")]
 _BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible API. Default: OpenAI's.")]
 _SIGNS = {"passed": "ok", "failed": "FAILED", "not_applicable": "-"}
 
 
 def init(
     file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write it.")] = Path("verimill.yaml"),
-    model: _Model = None,
-    base_url: _BaseUrl = None,
+    model:     base_url: _BaseUrl = None,
 ) -> None:
     """Write a config that lists every setting, with its default and meaning."""
     from verimill.config import load_settings
@@ -32,9 +31,8 @@ def init(
 
 
 def doctor(
-    model: _Model = None,
-    base_url: _BaseUrl = None,
-    config: Annotated[str | None, typer.Option(metavar="FILE", help="Settings, as YAML.")] = None,
+    model:     base_url: _BaseUrl = None,
+    config: flags.Config = None,
     out: Annotated[str, typer.Option(metavar="DIR", help="Where the run will go.")] = ".",
 ) -> None:
     """Check the endpoint, its vision and schemas, OCR, the sandbox and the disk."""

@@ -4,19 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from verimill.report.words import SFT_ONLY
+
 if TYPE_CHECKING:
     from verimill.schemas.status import Status
 
 RunFolder = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder.")]
-
-_SFT_ONLY = {
-    "same_model": "rest on one model's reading of the image; a second model as `reader` can unlock them",
-    "unchecked_given": "use a number that neither the image nor the question confirms",
-    "free_form": "have no deterministic checker",
-    "guessable_cap": "are past the cap on choice and yes/no questions",
-    "answer_balance": "would make one choice or yes/no answer too common",
-    "target_reached": "came after the target was reached",
-}
 
 
 def status(
@@ -46,7 +39,7 @@ def show(status: "Status") -> None:
             f"{step.stage:<14}{step.unit:<10}{step.entered:>9,}{step.left:>9,}  {_listed(step.reasons)}".rstrip()
         )
     lines += ["", f"Accepted: {status.accepted:,} ({status.sft:,} SFT rows, {status.rl:,} RL rows)"]
-    lines += [f"  {count:,} SFT only: they {_SFT_ONLY.get(why, why)}" for why, count in status.sft_only.items()]
+    lines += [f"  {count:,} SFT only: they {SFT_ONLY.get(why, why)}" for why, count in status.sft_only.items()]
     if status.audit:
         lines.append(f"Seeds' own answers: {_listed(status.audit)}")
     if status.reversals:

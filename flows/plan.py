@@ -11,6 +11,7 @@ from typing import Any
 from verimill.config import Config, load_settings
 from verimill.flows.api import Location, Report, _quiet
 from verimill.flows.pilot import Pick, pick, run_pilot
+from verimill.flows.steps import check_endpoints, check_spending, collect_batches
 from verimill.flows.student import _MAX_TOKENS
 from verimill.report.estimates import total
 from verimill.report.render import name_of, report_page
@@ -31,7 +32,6 @@ from verimill.tasks.jobs import JOBS, checked_settings
 from verimill.tasks.rollouts import roll_out, student_endpoint
 from verimill.teacher import batch
 from verimill.teacher.base import blocking
-from verimill.teacher.budget import check_prices
 from verimill.teacher.preflight import preflight
 from verimill.teacher.prices import cost_of
 
@@ -78,21 +78,19 @@ def plan_job(
     rollouts: int,
     progress: Report,
 ) -> Plan:
-    endpoints = settings.endpoints().values()
     student = student_endpoint(student_model, base_url=student_url, max_tokens=_MAX_TOKENS) if student_model else None
     if job not in JOBS:
         raise VerimillError(f"There is no job called {job!r}. The jobs are {', '.join(JOBS)}.")
     if min(2 if pilot is None else pilot, rollouts) < 2:
         raise VerimillError("`pilot` and `rollouts` must be at least 2: one of anything gives no range.")
-    if any(endpoint.on_vllm for endpoint in endpoints):
+    if any(endpoint.on_vllm for endpoint in settings.endpoints().values()):
         raise VerimillError("A pilot starts no vLLM server. Start one with `vllm serve`, and give its --base-url.")
     pinned = checked_settings(job, settings)
-    check_prices(settings.caps, endpoints)
+    check_spending(settings)
     with Run.hold(out, new_job=job) as run, tempfile.TemporaryDirectory(prefix="verimill-") as temporary:
-        run.pin(job, pinned)
-        if settings.submit or not settings.batch:
-            progress(Progress("Checking the teacher"))
-            preflight(run.folder, endpoints, settings.caps)
+        run.pin(job, pinned, settings.stored())
+        collect_batches(run, progress)
+        check_endpoints(run, settings, progress)
         if student:
             preflight(desk_of(run), [student])
         ingest(run, os.fspath(seeds), settings, lambda count: progress(Progress("Reading seeds", count)))

@@ -117,7 +117,7 @@ def _evidence(each: Evidence) -> str:
     if fact:
         claim = f"{' / '.join(filter(None, (fact.label, fact.series)))} = {fact.value} {fact.unit}".rstrip()
     seen = (finding.tier, finding.observed and f"saw {finding.observed}", finding.detail) if finding else ()
-    notes = "; ".join(filter(None, (fact and f"from the {fact.source}", *seen)))
+    notes = "; ".join(filter(None, (f"source: {fact.source}" if fact else "", *seen)))
     return f"  [{_SIGNS[finding.outcome if finding else 'not_applicable']}] {claim}  ({notes})"
 
 

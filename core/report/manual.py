@@ -36,9 +36,12 @@ class _Setting:
 
     @property
     def meaning(self) -> str:
-        kinds = (self.field.annotation, *get_args(self.field.annotation))
+        kinds, text = (self.field.annotation, *get_args(self.field.annotation)), self.field.description or ""
         options = [str(option) for kind in kinds if get_origin(kind) is Literal for option in get_args(kind)]
-        return (self.field.description or "") + (f" ({', '.join(options)})" if options else "")
+        keys = [f"`{name}` ({field.description})" for kind in kinds for name, field in _fields(kind).items()]
+        if keys:
+            return f"{text}. It has the keys {', '.join(keys)}"
+        return text if all(option in text for option in options) else f"{text} ({', '.join(options)})"
 
 
 def config_template(name: str, **teacher: str | None) -> str:
@@ -70,11 +73,15 @@ def with_tables(page: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _fields(kind: object) -> dict[str, FieldInfo]:
+    return kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else {}
+
+
 def _sections(model: type[BaseModel]) -> Iterator[tuple[str, list[_Setting]]]:
     top = []
     for name, field in model.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            yield name, [_Setting(*each) for each in field.annotation.model_fields.items()]
+        if inner := _fields(field.annotation):
+            yield name, [_Setting(*each) for each in inner.items()]
         else:
             top.append(_Setting(name, field))
     yield "", top

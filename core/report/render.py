@@ -16,6 +16,7 @@ from verimill.report import words
 from verimill.report.maths import typeset, typeset_answer
 from verimill.report.story import stored_image
 from verimill.report.summary import summarise
+from verimill.schemas.status import dollars
 from verimill.store.folder import Folder
 from verimill.store.run import Run
 
@@ -66,7 +67,7 @@ def _environment() -> jinja2.Environment:
         "maths": typeset,
         "answer": typeset_answer,
         "spaced": words.spaced,
-        "money": words.money,
+        "dollars": dollars,
         "n": "{:,}".format,
         "percent": lambda part, whole: round(100 * part / whole, 2) if whole else 0,
         "clip": lambda text, most: text if len(text) <= most else text[:most] + "…",

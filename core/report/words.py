@@ -1,7 +1,5 @@
 """What the short names in a run mean, for people."""
 
-import math
-
 STAGES = {
     "ingest": "Read",
     "tag": "Route",
@@ -92,8 +90,3 @@ CANARY_CAVEAT = (
 
 def spaced(name: str) -> str:
     return name.replace("_", " ")
-
-
-def money(dollars: float) -> str:
-    """Two significant digits at least, as one sample may cost a fraction of a cent."""
-    return f"${dollars:,.{max(2, 1 - math.floor(math.log10(dollars))) if dollars > 0 else 2}f}"

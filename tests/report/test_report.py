@@ -15,9 +15,9 @@ from tests.simulated.world import write_seeds
 from verimill.report.render import render
 from verimill.report.story import Story
 from verimill.report.summary import summarise
-from verimill.report.words import money
 from verimill.schemas.evidence import View
 from verimill.schemas.samples import Reversal
+from verimill.schemas.status import dollars
 from verimill.store.marks import Mark, Marks
 from verimill.store.run import Run
 from verimill.store.shards import write_shard
@@ -42,7 +42,7 @@ def test_its_figures_are_those_of_the_shards(out):
     assert {story.sample.reason for story in summary.rejected} >= {"evidence_failed", "refuted"}
     [spent] = verimill.query(out, "select sum(prompt_tokens + 4 * completion_tokens) / 1e6 as dollars from calls")
     text = text_of(out)
-    assert f"Cost per accepted sample {money(spent['dollars'] / count)}" in text
+    assert f"Cost per accepted sample {dollars(spent['dollars'] / count)}" in text
     assert str(out.parent) not in text
 
 
