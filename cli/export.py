@@ -30,7 +30,7 @@ def export(
     from verimill.export import write
     from verimill.export.selection import describe
 
-    done = write.export(
+    done = write.write_export(
         *runs,
         format=format,
         out=out,

@@ -31,7 +31,7 @@ async def rate(run: Run, endpoint: Endpoint, rollouts: int, report: Report) -> C
         if "bad_request" in outcomes:  # the student never saw it, so that is no verdict
             unanswered += 1
         else:
-            rows.append(_rated(item, outcomes.count(True), rollouts) | {"student": endpoint.model})
+            rows.append(rated(item, outcomes.count(True), rollouts) | {"student": endpoint.model})
     run.publish(write_shard(run.folder, "pass_rates", rows, run.manifest.version), run.manifest.of("pass_rates"))
     desk.finish(endpoint)
     never, always = (sum(row["above_chance"] == end for row in rows) for end in (0, 1))
@@ -52,7 +52,7 @@ def _items(run: Run) -> Iterator[Item]:
         yield from (Item(**row) for row in stream(db, _ITEMS) if row["id"] not in wrong)
 
 
-def _rated(item: Item, passes: int, rollouts: int) -> Row:
+def rated(item: Item, passes: int, rollouts: int) -> Row:
     options = len(item.choices or ()) or 2 * (CheckerSpec.from_json(item.checker).contract == "boolean")
     chance = 1 / options if options > 1 else 0
     return {

@@ -100,7 +100,7 @@ class Exam:
 
 
 def _our_shards(source: Folder) -> list[tuple[Folder, str]]:
-    """The files, if the source is an RL shard or a folder of them. As seeds, they would lose route, skill and checker."""
+    """The files, if the source is one RL shard or more. Read as seeds, they would lose route, skill and checker."""
     if source.fs.isfile(source.root):
         home, _, name = source.uri.rpartition("/")
         files = [(Folder(home), name)]

@@ -13,6 +13,8 @@ _INVERT = "Do not answer. Write the backward question: one that gives this quest
 _CONTROL = re.compile(
     r"<(?=[|｜]\S*?[|｜]>|/?(?:\w*_\w*|image\d*|video|audio|img|bbox|ref-object|cot-process|[\w]+-ima?ge?|s|[be]os|pad)>)"
 )
+# The reward wants one marked answer, outside any thinking, so these in a teacher's reasoning would teach a format error.
+_MARKS = re.compile(r"\\(?:boxed|fbox)\b\s*|</?(?:answer|think|thinking|thought|reasoning)>")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,4 @@ def said(role: str, text: str | None) -> list[dict[str, str]]:
 
 
 def _worked(reasoning: str, answer: str) -> str:
-    # The reward wants one marked answer, so a box in the teacher's reasoning would teach a format error.
-    unboxed = re.sub(r"\\(?:boxed|fbox)\s*(?=\{)", "", reasoning)
-    return f"{inert(unboxed.strip())}\n\n{format_answer(inert(answer))}".lstrip()
+    return f"{inert(_MARKS.sub('', reasoning).strip())}\n\n{format_answer(inert(answer))}".lstrip()

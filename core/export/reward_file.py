@@ -1,18 +1,18 @@
 """The reward of an export, with a copy of the checker: a trainer's environment may have no room for verimill."""
 
-from importlib import metadata, resources
+from importlib import resources
 from importlib.resources.abc import Traversable
 
 # All that `verimill.answers` imports, of ours and of others.
 _OURS = ("answers", "sandbox", "schemas/contracts.py")
-_THEIRS = ("pydantic-monty", "sympy")
+_THEIRS = ("mpmath>=1.3,<2", "pint>=0.24,<1", "pydantic-monty>=1.7,<2", "python-dateutil>=2.9,<3", "sympy>=1.13,<2")
 
-_HEAD = '''"""Scores a response with its row's own checker: 1 if the answer matches, less a penalty on a format error."""
+_HEAD = '''"""Scores a response with its row's own checker: 1 for a match, less a penalty on a format error."""
 
 import os
 import sys
 
-# Last on the path, so that an installed verimill is not hidden. The checker's subprocess needs to find it too.
+# Last on the path, so that an installed verimill is not hidden.
 LIB = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib")
 if LIB not in sys.path:
     sys.path.append(LIB)
@@ -34,7 +34,7 @@ def reward_files(signature: str) -> dict[str, str]:
     """Contents by path. `signature` is the trainer's part of reward.py."""
     files = {
         "reward.py": _HEAD + signature,
-        "requirements.txt": "".join(f"{name}=={metadata.version(name)}\n" for name in _THEIRS),
+        "requirements.txt": "".join(f"{requirement}\n" for requirement in _THEIRS),
         "lib/verimill/__init__.py": "",
         "lib/verimill/schemas/__init__.py": "",
     }

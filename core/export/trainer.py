@@ -1,4 +1,4 @@
-"""What an exporter is given, and what it must provide. Each module in `formats` is one, named as `--format` takes it."""
+"""What an exporter is given and must provide. Each module in `formats` is one, named as `--format` takes it."""
 
 import importlib
 import pkgutil

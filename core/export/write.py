@@ -30,7 +30,7 @@ _FILE_BYTES = 500 << 20  # verl's SFT reads a file whole, and Arrow cannot hold 
 _CARRIED = ("id", "answer", "route", "skill", "licence")
 
 
-def export(
+def write_export(
     *runs: str | os.PathLike[str],
     format: str,
     out: str | os.PathLike[str],
@@ -43,6 +43,8 @@ def export(
     """`choice` is `where`, `limit` and `ignore_pass_rates`. Exporting again replaces only an earlier export's files."""
     selection = validated(Selection, {"runs": list(map(os.fspath, runs)), **choice})
     trainer, opened = trainer_for(format), open_runs(selection)
+    if gpus < 1:
+        raise VerimillError("gpus must be at least 1.")
     if only not in (None, *trainer.tables):
         raise VerimillError(f"{trainer.name} takes {' and '.join(trainer.tables)} rows, not {only}.")
     chosen = [select(selection, table, opened) for table in trainer.tables if only in (None, table)]
@@ -138,7 +140,9 @@ def _write_split(
         count += 1
         # Given a path, some trainers open it rather than the bytes.
         images = [{"bytes": image["bytes"], "path": None} for image in example.images]
-        return example.row | {"task": example.task, "images": images} | layout.row(example, count - 1)
+        answer = {"forward": example.row["answer"], "backward_reasoning": example.row.get("backward_answer")}
+        own = {"task": example.task, "answer": answer.get(example.task), "images": images}
+        return example.row | own | layout.row(example, count - 1)
 
     examples = (
         example

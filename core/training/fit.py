@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub.constants
 import torch
 import transformers
 import trl
@@ -35,6 +36,7 @@ def fit(settings: TrainSettings, out: Path, resume: str | None) -> None:
 
 
 def build_trainer(settings: TrainSettings, out: Path) -> Any:
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # TRL reports each trainer that is made
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     transformers.set_seed(settings.seed)  # a new adapter starts from random weights
     rows = open_rows(out)
@@ -74,7 +76,7 @@ def _arguments(settings: TrainSettings, out: Path, rows: int) -> Any:
         "gradient_accumulation_steps": each // micro,
         "use_cpu": not gpu,
         "bf16": _dtype("cuda" if gpu else "cpu") == torch.bfloat16,
-        "gradient_checkpointing": gpu,
+        "activation_checkpointing": gpu,
         "remove_unused_columns": False,
         "save_steps": settings.save_every,
         "save_total_limit": 2,

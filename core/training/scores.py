@@ -1,4 +1,4 @@
-"""Accuracy with intervals. Questions about one image stand or fall together, so they count for less than their number."""
+"""Accuracy with intervals. Questions about one image tend to stand or fall together, so they count for less."""
 
 import math
 from collections import defaultdict

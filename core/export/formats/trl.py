@@ -25,8 +25,7 @@ def _rl_row(example: Example, _: int) -> dict[str, Any]:
 def _recipe(data: Data) -> Recipe:
     config = {
         "model_name_or_path": data.student,
-        "dataset_name": ".",  # the dataset card names the files
-        "dataset_config": data.table,
+        "dataset_config": data.table,  # the dataset card names its files
         "dataset_test_split": "validation",
         **training_arguments(data),
     }
@@ -41,7 +40,8 @@ def _recipe(data: Data) -> Recipe:
         }
     method = "sft" if data.table == "sft" else "grpo"
     sharding = " --accelerate_config fsdp2" * (data.gpus > 1)
-    return Recipe(config, f"trl {method} --config {data.table}.yaml --num_processes {data.gpus}{sharding}")
+    flags = f'--config {data.table}.yaml --dataset_name "$PWD" --num_processes {data.gpus}'
+    return Recipe(config, f"trl {method} {flags}{sharding}")
 
 
 TRAINER = Trainer(
