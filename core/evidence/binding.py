@@ -7,6 +7,7 @@ from verimill.evidence import names
 from verimill.evidence.names import DERIVED, QUALIFIERS, STRUCTURE, Tokens, tokens
 from verimill.evidence.page import Page
 from verimill.evidence.readings import Figure, Reading
+from verimill.evidence.text import Text
 from verimill.schemas.evidence import Fact
 
 
@@ -65,12 +66,32 @@ def _doubt(rest: Tokens, series: list[str], page: Page, figure: Figure) -> str:
     if names.mentions(rest, figure.labels + figure.series):
         return "the fact names more than one thing"
     for text in page.canvas.texts:
-        # A legend entry or line label that no mark was matched to: the value found is another series'.
-        if names.spans(rest, tokens(text.text)) and figure.kind != "table" and page.canvas.keyed(text):
+        # A legend entry or column header that no mark was matched to: the value found is another series'.
+        named = figure.kind != "table" and names.spans(rest, tokens(text.text))
+        if named and (page.canvas.keyed(text) or _heads_numbers(text, page, figure)):
             return f'no mark was matched to "{text.text}"'
     if not series and figure.series and (len(figure.tracks) > 1 or figure.kind == "line") and strange - _FILLER:
         return "the fact names no series of this figure"
     return ""
+
+
+def _heads_numbers(header: Text, page: Page, figure: Figure) -> bool:
+    """Whether the text stands over a column of numbers that belong to no mark, one for each label."""
+    canvas = page.canvas
+    bound = {reading.value_box for reading in figure.readings}
+    under = [
+        canvas.box(text.rect)
+        for text in canvas.texts
+        if text.is_value and text.rect.y > header.rect.y and abs(text.rect.x - header.rect.x) < 2 * text.size
+    ]
+    labels = {reading.label_box for reading in figure.readings}
+    rows = {
+        label
+        for label in labels
+        for box in under
+        if box not in bound | labels and label[1] < (box[1] + box[3]) / 2 < label[3]
+    }
+    return len(rows) > 1
 
 
 _FILLER = names.vocabulary("the a of in for at on value bar point row column line year number share percent")

@@ -37,6 +37,8 @@ class Canvas:
         ]
         # A dash with nothing after it is a tick mark.
         self.words = [word for word in self.words if word.text.strip("-–—_") or self._goes_on(word)]
+        if not any("(" in word.text for word in self.words):  # a loudspeaker icon reads as "1)"
+            self.words = [word for word in self.words if not re.fullmatch(r".?\)+", word.text)]
 
     def _goes_on(self, word: Text) -> bool:
         return any(
@@ -54,7 +56,7 @@ class Canvas:
 
     def _parted(self, a: Text, b: Text) -> bool:
         """A gridline may pass through a space, but a table's rule has more room around it."""
-        return a.rect.gap_x(b.rect) > 0.55 * max(a.size, b.size, self.text_size) and self.ruled(a.rect, b.rect)
+        return a.rect.gap_x(b.rect) > 0.55 * self.text_size and self.ruled(a.rect, b.rect)
 
     def ruled(self, a: Rect, b: Rect, flip: bool = False) -> bool:
         """Whether a rule or an edge passes between a and, to its right (or below, if flipped), b."""
@@ -156,7 +158,8 @@ def _cleaned(word: Word, scale: float) -> Iterator[Text]:
     confidence = word.confidence
     if re.fullmatch(r"[$€£]?[Oo](%|t|kg)?", text) and confidence < 0.9 and rect.height > 1.15 * rect.width / len(text):
         text, confidence = re.sub("[Oo]", "0", text, count=1), min(confidence, GUESSED)
-    icon = len(text) <= 2 and confidence < 0.9 and re.search(r"[^\x00-ɏ–−€]|\)$", text)
+    text = re.sub(r"(?<![A-Za-z])Ib(?=s?\b)", "lb", text)
+    icon = len(text) <= 2 and confidence < 0.97 and re.search(r"[^\x00-ɏ–−€]|\)$", text)
     if text and confidence >= 0.5 and not icon and rect.width > 0 and rect.height > 0:
         if not word.angle and re.fullmatch(r"[acemnorsuvwxz]{2,}[.,]?|[acegmnopqrsuvwxyz]{3,}", text):
             rect = rect._replace(top=rect.top - 0.3 * rect.height)  # as if it had a tall letter like the rest

@@ -17,28 +17,34 @@ def agrees(value: str, unit: str, reading: Reading, figure: Figure) -> bool | No
     claim = numeral(value)
     if not reading.printed:
         return _measured(claim, unit, reading.interval, figure) if claim and reading.interval else None
-    if claim and reading.number:
-        same = _printed(claim, unit, reading.number)
-    else:
-        same = _same_text(value, unit, reading.text)
+    # In a diagram 3x is an expression, not a number with a unit.
+    numbers = [
+        number for number in (claim, reading.number) if number and not re.match(r"[a-fi-jn-su-zπθ]\b", number.unit)
+    ]
+    same = _printed(numbers[0], unit, numbers[1]) if len(numbers) == 2 else _same_text(value, unit, reading.text)
     return None if same is False and reading.confidence < SURE else same
 
 
 def _printed(claim: Numeral, unit: str, shown: Numeral) -> bool | None:
     if re.match(r"[ap]\.?m", shown.unit, re.IGNORECASE):
-        return claim.value == shown.value and names.tokens(claim.unit or unit) == names.tokens(shown.unit) or None
+        return (claim.value == shown.value and names.tokens(claim.unit or unit) == names.tokens(shown.unit)) or None
     if claim.value == shown.value:
         return True
     if claim.value.scaleb(claim.power or scale_of(unit)) == shown.value.scaleb(shown.power):
         return True if shown.power else None
     # Written out from an axis "in millions", or a percentage as a fraction: a conversion, not a misreading.
     powers = [3, 6, 9] + [-2] * ("%" in shown.unit and "%" not in claim.unit + unit)
-    converted = not unit.strip(" $€£") and any(claim.value == shown.value.scaleb(power) for power in powers)
+    converted = not (claim.power or scale_of(unit)) and any(
+        claim.value == shown.value.scaleb(power) for power in powers
+    )
     return None if converted else False
 
 
 def _same_text(value: str, unit: str, shown: str) -> bool | None:
-    signs = [re.findall(r"[/:]|^[-−–]", text) for text in (value, shown)]
+    signs = [
+        re.findall(r"[-/:+^√()]", re.sub(r"[−–]|(?<=[a-z]{2})-(?=[a-z]{2})", lambda m: "-" * (m[0] != "-"), text))
+        for text in (value, shown)
+    ]
     claims = names.tokens(value), names.tokens(f"{value} {unit}")
     if signs[0] == signs[1] and any(names.equal(claim, names.tokens(shown)) for claim in claims):
         return True

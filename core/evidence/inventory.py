@@ -22,6 +22,8 @@ _TOTAL = r"total|sum|average|mean|altogether|combined|in all|add(ed)? up"
 _EVERYTHING = r"all|every|each|overall|whole|entire"
 _ONE_SIDE = rf"{_COMPARISON}|after|before|since|until|from|through|onward|prior|up to|starting"
 _SOME = r"(first|last|past|final|recent) (\d+|two|three|four|five|six|seven|eight|nine|ten)|odd|even|only|among"
+_RANGE = r"from .*(to|through|until)|between"
+_COLOURS = r"blue|navy|red|green|orange|yellow|purple|pink|brown|gr[ae]y|black|white|dark|light|upper|lower|bottom"
 _SUMMARY_ROWS = {tokens(name) for name in ("total", "all", "overall", "average", "sum", "grand total", "world")}
 
 
@@ -51,6 +53,8 @@ def _says(pattern: str, words: Tokens) -> bool:
 def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> Check:
     figure, words = page.figure, tokens(question)
     printed = names.mentions(words, figure.labels + figure.series if figure else [fact.label for fact in facts])
+    used = {tokens(name) for fact in facts for name in (fact.label, fact.series)}
+    printed = {name: span for name, span in printed.items() if tokens(name) not in _SUMMARY_ROWS - used}
     wording = names.without(words, printed.values())  # a label such as "Total" or "Most days" asks for nothing
     selects = _says(f"{_EXTREMUM}|{_COUNT}", wording) or bool(re.search(r"\b(max|min|sorted|median)\(", program))
     if not selects and not _says(_TOTAL, wording):
@@ -76,7 +80,18 @@ def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> C
     few = not selects and 2 * len(missing) > len(scope) and not _says(_EVERYTHING, wording)
     by_label = _says(_ONE_SIDE, wording) and all(re.search(r"\d", label) for label in figure.labels)
     at_ends = not any(reading in missing for reading in _between(scope, covered))
-    if unbound or few or _says(_SOME, wording) or (by_label and at_ends and not _is_threshold(words, figure)):
+    # A series that no fact touches may be one that the question rules out in words of its own.
+    other_series = (
+        not {reading.track for reading in missing} & {reading.track for reading in covered}
+        and len({r.label for r in scope}) > 1
+    )
+    if (
+        unbound
+        or few
+        or other_series
+        or _says(_SOME, wording)
+        or (by_label and at_ends and not _is_threshold(words, figure))
+    ):
         return _not_applicable(UNREADABLE)
     skipped = ", ".join(" / ".join(filter(None, (reading.label, reading.series))) for reading in missing[:5])
     return Check.of("inventory", False, f"the facts skip {skipped}")
@@ -136,7 +151,6 @@ def _scope(
     # A series of which one value was read beside another's many is looked up, not ranged over.
     counts = {track: sum(reading.track == track for reading in covered) for track in tracks}
     ranged = {track for track, count in counts.items() if count > 1} or tracks
-    return [reading for reading in figure.readings if reading.track in ranged]
-
-
-_RANGE = r"from .*(to|through|until)|between"
+    # With no word for a series, by name or by colour, the question is about them all.
+    hinted = set(words) & set(tokens(" ".join(figure.series))) or _says(_COLOURS, wording) or not figure.series
+    return [reading for reading in figure.readings if reading.track in ranged or not hinted]

@@ -18,7 +18,9 @@ _SHORT = {month[:3]: month for month in _MONTHS.split()} | {"sept": "september"}
 def tokens(text: str) -> Tokens:
     """Words and numbers without case, accents, punctuation or plural."""
     text = re.sub(r"[&+<>≤≥]", lambda sign: _SIGNS[sign[0]], unicodedata.normalize("NFKD", text.casefold()))
-    text = re.sub(r"[\u0300-\u036f'’]|(?<=\d),(?=\d{3})|(?<=\b[a-z])\.(?=[a-z]\b)", "", text)
+    text = re.sub(
+        r"[\u0300-\u036f'’]|(?<=\d),(?=\d{3})|(?:(?<=\bm)|(?<=\b[kc]m))[23]\b|(?<=\b[a-z])\.(?=[a-z]\b)", "", text
+    )
     text = re.sub(r"(?<![^\s=(])[-−](?=\d)(?<!\d .)", " minus ", text)
     found = re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", text)
     return tuple(_SHORT.get(t, t[:-1] if len(t) > 3 and t[-1] == "s" and t[-2] != "s" else t) for t in found)
@@ -92,6 +94,7 @@ def find(words: Tokens, names: Sequence[str]) -> tuple[list[str], Tokens]:
     if len(found) == 1 and not dropped & QUALIFIERS and len("".join(words)) > 2:
         # "Oranges" is not short for "Blood oranges", least of all if OCR made "Oranqes" of another label.
         start = spans(tokens(found[0]), words)[0].start == 0 or len(words) > 1 or words[0][0].isdigit()
+        start = start or all(dropped <= set(tokens(name)) for name in names)  # as in "Quantity ..."
         rivals = [name for name in names if Levenshtein.distance(_squashed(tokens(name)), _squashed(words)) < 2]
         if start and set(rivals) <= set(found):
             return found, ()

@@ -1,8 +1,10 @@
 """Numbers as figures print them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from statistics import median_low
 
 SCALES = {
     "thousand": 3,
@@ -21,7 +23,7 @@ _NUMERAL = re.compile(
     (?: (?P<grouped>[1-9]\d{0,2}(?:(?:,\s?|\s)\d{3}){1,6}(?:\.\d{1,9})?)
       | (?P<continental>[1-9]\d{0,2}(?:\.\d{3}){1,6},\d{1,9}|\d{1,18},\d{1,2})
       | (?P<plain>\d{1,18}(?:\.\d{1,18})?|\.\d{1,18}) )
-    \s?(?P<after>(?:[%°¢$€£/]|[^\W\d])[^\d]{0,30}?[23]?)?\**(?:\s?\(\d{4}\))?""",
+    \s?(?P<after>(?:[%°¢$€£/]|[^\W\d])[^\d]{0,30}?(?:(?<=[mtn])[23])?)?\**(?:\s?\(\d{4}\))?""",
     re.VERBOSE,
 )
 
@@ -49,6 +51,14 @@ class Numeral:
     @property
     def is_year(self) -> bool:
         return not self.unit and self.step == 1 and 1500 <= self.value <= 2200
+
+
+def finest_steps(numbers: Iterable[Numeral | None]) -> dict[str, float]:
+    """How finely a figure rounds, by unit. Beside 118.94, a 119 means 119.00, or else has lost its end."""
+    steps: dict[str, list[float]] = {}
+    for number in filter(None, numbers):
+        steps.setdefault(number.unit, []).append(number.step)
+    return {unit: median_low(found) for unit, found in steps.items()}
 
 
 def numeral(text: str) -> Numeral | None:

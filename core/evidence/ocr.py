@@ -27,6 +27,20 @@ def read_words(image: Image.Image, engine: Engine = "rapidocr") -> list[Word]:
     return [Word(*found) for found in read_lines(image.convert("RGB"))]
 
 
+def _without_rules(image: Image.Image) -> Image.Image:
+    """Tesseract takes a ruled table for a picture, and reads nothing in it."""
+    import cv2
+    import numpy as np
+
+    from verimill.evidence.pixels import morph
+
+    grey = np.asarray(image.convert("L"))
+    ground = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    strokes = ground - grey > 15
+    rules = morph(strokes, cv2.MORPH_OPEN, 51, 1) | morph(strokes, cv2.MORPH_OPEN, 1, 51)
+    return Image.fromarray(np.where(rules, ground, grey))
+
+
 def _tesseract(image: Image.Image) -> list[Word]:
     import os
 
@@ -37,7 +51,7 @@ def _tesseract(image: Image.Image) -> list[Word]:
     size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
     try:
         found = pytesseract.image_to_data(
-            image.convert("L").resize(size, Image.Resampling.LANCZOS),
+            _without_rules(image).resize(size, Image.Resampling.LANCZOS),
             config="--psm 11",
             output_type=pytesseract.Output.DICT,
         )

@@ -7,6 +7,7 @@ from PIL import Image
 
 from verimill.evidence.canvas import Canvas
 from verimill.evidence.figures.bars import read_bars
+from verimill.evidence.figures.diagrams import read_diagram
 from verimill.evidence.figures.lines import read_lines
 from verimill.evidence.figures.pies import read_pie
 from verimill.evidence.figures.tables import read_table
@@ -34,11 +35,20 @@ class Page:
         return next(filter(None, (read(self.canvas) for read in READERS)), None)
 
     @cached_property
+    def parts(self) -> dict[str, Reading]:
+        """The marked segments and angles of a diagram, by `part_name`."""
+        return {
+            name: Reading("diagram", name, "", text.text, box, box, confidence=text.confidence)
+            for name, text in (read_diagram(self.canvas) if self.figure is None else {}).items()
+            for box in [self.canvas.box(text.rect)]
+        }
+
+    @cached_property
     def readings(self) -> list[Reading]:
         """The values that the page binds by itself, each under a label and series that name it alone."""
         found = self.figure.readings if self.figure else []
         named = Counter((reading.label, reading.series) for reading in found)
-        several = len({reading.track for reading in found}) > 1
+        several = self.figure is not None and (len(self.figure.tracks) > 1 or self.figure.hidden_series)
         return [
             reading
             for reading in found

@@ -11,6 +11,8 @@ Array = NDArray[Any]
 Colour = tuple[int, int, int]
 T = TypeVar("T")
 
+cv2.setNumThreads(1)  # work is spread over images, not within one
+
 
 class Rect(NamedTuple):
     """In pixel edges: a rectangle that holds only the first pixel is (0, 0, 1, 1)."""

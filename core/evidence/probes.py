@@ -63,7 +63,7 @@ def _statistics(pixels: Array) -> str:
 
 def _components(canvas: Canvas, rect: Rect, ink: Array) -> str:
     found = sorted(components(ink & ~canvas.text_mask[rect.slices], min_area=8), key=lambda part: -part[1])
-    lines = []
+    lines: list[str] = []
     for part, area in found:
         placed = Rect(part.left + rect.left, part.top + rect.top, part.right + rect.left, part.bottom + rect.top)
         colour = _hex(canvas.pixels[placed.slices][ink[part.slices]]) if len(lines) < MAX_ITEMS else ""

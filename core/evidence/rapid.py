@@ -40,7 +40,6 @@ class _Letter:
 
 @cache
 def _models() -> tuple[Any, Any, list[str]]:
-    cv2.setNumThreads(1)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
@@ -108,6 +107,7 @@ def _confidence(letters: list[_Letter]) -> float:
     """A number is as sure as its weakest digit; other text is judged as a whole."""
     digits = [letter.confidence for letter in letters if letter.text.isdigit()]
     marks = [letter.confidence for letter in letters if letter.text != " "]
+    digits *= 2 * len(digits) >= len(marks)
     return round(min([*digits, sum(marks) / len(marks)]), 3) if marks else 0.0
 
 

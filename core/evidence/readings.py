@@ -6,7 +6,7 @@ from typing import Literal
 from verimill.evidence.numerals import Numeral, numeral
 from verimill.schemas.evidence import Box
 
-Kind = Literal["bar", "line", "pie", "table", "stem-and-leaf"]
+Kind = Literal["bar", "line", "pie", "table", "stem-and-leaf", "diagram"]
 
 
 @dataclass(frozen=True)

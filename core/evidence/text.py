@@ -107,7 +107,10 @@ def phrases(words: Iterable[Text], parted: Callable[[Text, Text], bool], space: 
     def follows(a: Text, b: Text) -> bool:
         gap, size = b.rect.left - a.rect.right, max(a.size, b.size)
         if (
-            not (-0.5 * size < gap < (1.6 if a.text.endswith(":") else space) * size + 1 and same_line(a, b))
+            not (
+                -0.5 * size < gap < (1.6 if a.text[-1] in ":+=" or b.text[0] in "+=" else space) * size + 1
+                and same_line(a, b)
+            )
             or a.angle
             or b.angle
         ):

@@ -3,9 +3,10 @@
 from verimill.evidence import names
 from verimill.evidence.binding import Binding, bind, captions, items, unprinted
 from verimill.evidence.compare import agrees
+from verimill.evidence.figures.diagrams import part_name
 from verimill.evidence.inventory import check_inventory
 from verimill.evidence.names import DERIVED, STRUCTURE, tokens
-from verimill.evidence.numerals import numeral
+from verimill.evidence.numerals import Numeral, numeral
 from verimill.evidence.page import Page
 from verimill.evidence.readings import Figure, Reading
 from verimill.evidence.units import unit_fits
@@ -13,7 +14,10 @@ from verimill.schemas.evidence import Fact, Finding, Outcome
 
 __all__ = ["check_inventory", "measure"]
 
-_MARKS = names.vocabulary("bars rows columns slices sectors segments lines points categories entries series")
+_LISTS = names.vocabulary(
+    "all the of in on x y axis legend chart table labels names categories series entries rows columns bars "
+    "slices years months days countries items groups shown"
+)
 
 
 def measure(fact: Fact, page: Page) -> Finding:
@@ -22,7 +26,10 @@ def measure(fact: Fact, page: Page) -> Finding:
     if fact.source != "image" or fact.kind == "relation":
         return _finding(fact, None, "only values read from the image are measured")
     if figure is None:
-        return _finding(fact, None, "no chart or table was recognised")
+        part = page.parts.get(part_name(fact.label)) if fact.kind in ("number", "category") else None
+        if part is None:
+            return _finding(fact, None, "no chart or table was recognised, nor a part that this clearly marks")
+        return _finding(fact, *_judge(fact.value, fact, part, page, Figure("diagram", [part], False)), [part])
     if fact.kind == "point":
         x, _, y = fact.value.strip("() ").partition(";")
         if figure.kind != "line" or names.find(tokens(fact.label), figure.labels)[0] not in ([], [x.strip()]):
@@ -94,38 +101,41 @@ def _is_conclusion(binding: Binding, page: Page, figure: Figure) -> bool:
 def _unbound(fact: Fact, binding: Binding, page: Page, figure: Figure) -> Finding:
     """The fact names no one label. A number fails if the whole figure was read and cannot have given it."""
     claim = numeral(fact.value)
-    unsure = _finding(fact, None, f'no single label in the {figure.kind} matches "{fact.label}"')
+    unsure = _finding(fact, None, f'no single label in the figure matches "{fact.label}"')
     read = figure.complete and all(reading.value for reading in figure.readings)
-    if fact.kind != "number" or not claim or not read or set(binding.rest) & (STRUCTURE | _MARKS - {"bar"}):
+    if fact.kind != "number" or not claim or not read or _may_count(claim, binding, figure):
         return unsure
-    if names.spans(binding.rest, tokens("number of bars")):
-        return unsure
+    showing = [r for r in figure.readings if agrees(fact.value, fact.unit, r, figure) is not False]
     printed = any(names.spans(tokens(text.text), tokens(fact.value)) for text in page.canvas.texts)
     if _is_conclusion(binding, page, figure):
-        # Models say "total" or "average" of a plain reading too.
-        if len(binding.labels) == 1 and any(
-            agrees(fact.value, fact.unit, r, figure) is not False for r in binding.readings
-        ):
+        # Models say "total" or "average" of a plain reading too, and a stack's total may be printed over it.
+        plain = len(binding.labels) == 1 and set(showing) & set(binding.readings)
+        if plain or (printed and not showing):
             return unsure
-        if printed and all(agrees(fact.value, fact.unit, r, figure) is False for r in figure.readings):
-            elsewhere = names.find(tokens(fact.value), figure.labels)[0] or not any(r.interval for r in figure.readings)
-            if elsewhere:
-                return unsure
-        return _finding(fact, False, f'"{fact.label}" is worked out, not shown in the {figure.kind}')
-    if printed or any(agrees(fact.value, fact.unit, reading, figure) is not False for reading in figure.readings):
+        return _finding(fact, False, f'"{fact.label}" is worked out, not shown in the figure')
+    if printed or showing:
         return unsure
-    return _finding(fact, False, f'the {figure.kind} shows neither "{fact.label}" nor {fact.value}')
+    return _finding(fact, False, f'the figure shows neither "{fact.label}" nor {fact.value}')
+
+
+def _may_count(claim: Numeral, binding: Binding, figure: Figure) -> bool:
+    """The number of bars, or an axis's limit, is seen directly though no reading gives it."""
+    counts = len(figure.labels), len(figure.tracks), len(figure.readings)
+    counting = not binding.labels and claim.step == 1 and claim.value <= counts[2] + 2 and "number" in binding.rest
+    return counting or claim.value in counts or bool(set(binding.rest) & STRUCTURE)
 
 
 def _list(fact: Fact, binding: Binding, page: Page, figure: Figure) -> Finding:
     values = items(fact.value)
-    if not values or not figure.complete or binding.doubt or len(binding.labels) > 1:
-        return _finding(fact, None, binding.doubt or "the figure was not read whole")
-    for shown in (figure.labels, figure.series):
-        if not binding.readings and [names.find(tokens(value), shown) for value in values] == [
-            ([n], ()) for n in shown
-        ]:
-            return _finding(fact, True).model_copy(update={"observed": "; ".join(shown)})
+    if not values or not figure.complete or len(binding.labels) > 1:
+        return _finding(fact, None, "the figure was not read whole")
+    # A bare list of the labels says nothing false; "countries above 40" would be a conclusion.
+    if not binding.readings and set(binding.rest) <= _LISTS | set(tokens(figure.heading)):
+        for shown in (figure.labels, figure.series):
+            if [names.find(tokens(value), shown) for value in values] == [([name], ()) for name in shown]:
+                return _finding(fact, True).model_copy(update={"observed": "; ".join(shown)})
+    if binding.doubt:
+        return _finding(fact, None, binding.doubt)
     readings = binding.readings or (figure.readings if len(figure.tracks) == 1 else [])
     if len(readings) == len(values):
         verdicts = [_judge(v, fact, reading, page, figure) for v, reading in zip(values, readings, strict=True)]

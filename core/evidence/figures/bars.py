@@ -1,26 +1,24 @@
-"""Plain, grouped, stacked and diverging bars, upright or level.
-
-A printed number counts as a bar's value only if it stands at that bar and the bar's length agrees with it.
-"""
+"""Plain, grouped, stacked and diverging bars, upright or level: which label and series each belongs to."""
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import median
 
 from verimill.evidence.canvas import Canvas
 from verimill.evidence.figures.axes import Axis, find_axes
-from verimill.evidence.figures.barshapes import Bar, Segment, Shape, find_bars, mended, solid_shapes
+from verimill.evidence.figures.barshapes import Segment, Shape, find_bars, mended, slots_of, solid_shapes
+from verimill.evidence.figures.barvalues import BarValues
 from verimill.evidence.figures.categories import Category, labels_below, labels_beside
 from verimill.evidence.figures.legends import read_legend
 from verimill.evidence.pixels import Colour, Rect, clusters
-from verimill.evidence.readings import Figure, Interval, Reading
+from verimill.evidence.readings import Figure, Reading
 from verimill.evidence.text import GUESSED, Text, in_reading_order, rows, wrapped
 
 
 def read_bars(canvas: Canvas) -> Figure | None:
     solid = solid_shapes(canvas)
     shapes = mended([(colour, rect) for colour, rect, filled in solid if filled > 0.8], canvas)
-    round_ones = [(colour, rect) for colour, rect, filled in solid if 0.55 < filled <= 0.8]
+    round_ones = [(colour, rect) for colour, rect, filled in solid if 0.68 < filled <= 0.8]
     figures = [_Chart(canvas, shapes, round_ones, level).read() for level in (False, True) if shapes]
     return max(filter(None, figures), key=lambda f: sum(bool(r.value) for r in f.readings), default=None)
 
@@ -31,9 +29,6 @@ class _Chart:
     shapes: list[Shape]
     round_ones: list[Shape]  # may be swatches, but not bars
     level: bool
-    axis: Axis | None = None
-    printed: dict[Segment, Text] = field(default_factory=dict)
-    doubted: set[Segment] = field(default_factory=set)
 
     def read(self) -> Figure | None:
         axes = find_axes(self.canvas, level=self.level)
@@ -45,16 +40,19 @@ class _Chart:
             return None
         self.plot = Rect.around(segment.rect for segment in self.segments)
         self.width = median(segment.rect.width for segment in self.segments)
-        self.slots = [median(s.rect.x for s in slot) for slot in clusters(self.segments, lambda s: s.rect.x, 2)]
+        self.slots = slots_of(self.bars)
         axes = [axis for axis in axes if self._serves(axis)]
-        self.axis = axes[0] if len(axes) == 1 else None  # of two axes, nothing says which is a bar's
+        axis = axes[0] if len(axes) == 1 else None  # of two axes, nothing says which is a bar's
+        if axis and not self._is_grounded(axis):
+            return None
         drawn = {segment.rect.flipped(self.level) for segment in self.segments}
         legend = read_legend(self.canvas, [shape for shape in self.shapes + self.round_ones if shape[1] not in drawn])
         colours = list(dict.fromkeys(segment.colour for segment in self.segments))
         names = {entry.colour: entry.name for entry in legend if entry.colour in colours}
         taken = [tick.rect for axis in axes for tick in axis.ticks] + [name.rect for name in names.values()]
         texts = [text for text in self.canvas.texts if not any(rect.holds(text.rect) for rect in taken)]
-        self._bind_values(texts)
+        self.values = BarValues(self.canvas, self.bars, texts, axis, self.level)
+        self.axis, self.printed = self.values.axis, self.values.printed
         texts = [t for t in texts if not any(t.rect.holds(value.rect) for value in self.printed.values())]
         if not self.printed and not self.axis:
             return None
@@ -72,89 +70,11 @@ class _Chart:
         rect = axis.rect.flipped(self.level)
         return rect.gap_x(self.plot) > -2 and rect.gap_y(self.plot) < 0
 
-    def _bind_values(self, texts: list[Text]) -> None:
-        candidates = [(segment, text) for bar in self.bars for segment, text in self._candidates(bar, texts)]
-        fitting = [pair for pair in candidates if self.axis and self._fits(*pair, None)]
-        if 2 * len(fitting) < len({segment for segment, _ in candidates}):
-            # No axis, or one in other units: the bars must at least be in proportion to their numbers.
-            scales = {abs(s.end - s.start) / abs(t.number.amount) for s, t in candidates if t.number and t.number.value}
-            options = [[pair for pair in candidates if self._fits(*pair, scale)] for scale in sorted(scales)[:80]]
-            best = max(options, key=len, default=[])
-            if len({segment for segment, _ in best}) >= max(2, 0.6 * len(self.segments)):
-                fitting, self.axis = best, None
-        for segment in self.segments:
-            own = [text for other, text in fitting if other == segment]
-            if own:
-                self.printed[segment] = min(own, key=lambda t: t.rect.flipped(self.level).gap_y(segment.rect))
-        used = set(self.printed.values())
-        self.doubted = {s for s, text in candidates if s not in self.printed and text not in used and not s.stacked}
-
-    def _candidates(self, bar: Bar, texts: list[Text]) -> list[tuple[Segment, Text]]:
-        """The numbers on a bar's segments, and those just past its end."""
-        found = []
-        slot, size = bar[0].rect, self.canvas.text_size
-        cuts = (
-            sorted(s.end for s in bar[:-1]) if self.level else [(a + b) / 2 for a, b in itertools.pairwise(self.slots)]
-        )
-        outward = 1 if bar[-1].end > bar[-1].start else -1
-        for whole in texts:
-            if whole.rect.flipped(self.level).gap_x(slot) >= 0 or not any(map(str.isdigit, whole.text)):
-                continue
-            pieces = whole.split(cuts)
-            for text in dict.fromkeys([whole, *(pieces if len(pieces) > 1 else [])]):
-                rect = text.rect.flipped(self.level)
-                if not text.is_value or abs(rect.x - slot.x) > max(0.45 * slot.width, 0.4 * size):
-                    continue
-                past = outward * (rect.y - bar[-1].end)
-                found += [
-                    (segment, text) for segment in bar if segment.rect.top - 1 <= rect.y <= segment.rect.bottom + 1
-                ]
-                if 1 < past < rect.height / 2 + 2.5 * size:
-                    found.append((bar[-1], text))
-        return found
-
-    def _fits(self, segment: Segment, text: Text, scale: float | None) -> bool:
-        assert text.number is not None
-        amount, step, length = text.number.amount, text.number.step, abs(segment.end - segment.start)
-        if scale is not None:
-            return abs(length - abs(amount) * scale) <= 2 + 0.6 * step * scale + 0.02 * length and not (
-                amount > 0 and not self.level and segment.end > segment.start  # OCR lost a minus sign
-            )
-        interval = self._interval(segment)
-        if interval is None:
-            return False
-        leftwards = self.level and interval.centre < 0 < amount and not self._signed
-        return interval.holds(-amount if leftwards else amount, 1.5 * interval.error + step / 2)
-
-    @property
-    def _signed(self) -> bool:
-        return self.axis is not None and any(tick.number and tick.number.value < 0 for tick in self.axis.ticks)
-
-    def _interval(self, segment: Segment) -> Interval | None:
-        if self.axis is None:
-            return None
-        end = self._edge(segment, segment.end)
-        if segment.stacked:
-            return self.axis.interval(self.axis.value(end) - self.axis.value(self._edge(segment, segment.start)), 0.9)
-        return self.axis.interval(self.axis.value(end), 0.7)
-
-    def _edge(self, segment: Segment, edge: float) -> float:
-        """Where the bar truly ends: halfway through its outline or blurred rim."""
-        grey = self.canvas.grey.T if self.level else self.canvas.grey
-        rect = segment.rect
-        sign = 1 if edge == rect.bottom else -1
-        first = int(edge) - (sign < 0)
-        steps = [first + sign * offset for offset in range(-1, 4)]
-        if not all(0 <= step < len(grey) for step in steps):
-            return edge
-        inside, *rim, outside = (median(grey[step, int(rect.left) : int(rect.right) : 2].tolist()) for step in steps)
-        blurred = 0.0
-        for shade in rim:
-            if abs(shade - outside) <= 6:
-                break
-            between = min(inside, outside) <= shade <= max(inside, outside)
-            blurred += (shade - outside) / (inside - outside) if between else 0.5
-        return edge + sign * min(blurred, 1.5)
+    def _is_grounded(self, axis: Axis) -> bool:
+        """Bars start at zero or where the axis does. Box plots and waterfalls float."""
+        ticks = [tick.rect.flipped(self.level).y for tick in axis.ticks]
+        start, margin = self.bars[0][0].start, 1.2 * self.canvas.text_size
+        return abs(start - axis.origin) <= 6 or not min(ticks) + margin < start < max(ticks) - margin
 
     def _groups(self) -> list[list[float]]:
         """The slots that stand together over one label."""
@@ -169,7 +89,6 @@ class _Chart:
     def _categories(self, texts: list[Text], groups: list[list[float]]) -> list[Category]:
         marks = [(group[0] + group[-1]) / 2 for group in groups]
         plot = self.plot.flipped(self.level)
-        # A value printed where no bar is, or one that OCR misread, is no label.
         if self.level:
             ends = [text.rect for text in self.printed.values()]
             return labels_beside(self.canvas, texts, Rect.around([plot, *ends]), marks)
@@ -225,10 +144,16 @@ class _Chart:
         slot_pitch = min((b - a for a, b in itertools.pairwise(self.slots)), default=self.width)
         reach = 0.5 * pitch if grouped or len(names) > 1 else 0.42 * min(pitch, slot_pitch)
         owned: dict[Category, list[Segment]] = {category: [] for category in categories}
-        for segment in self.segments:
-            category = min(categories, key=lambda c: abs(c.position - segment.rect.x), default=None)
-            if category and abs(category.position - segment.rect.x) < reach:
-                owned[category].append(segment)
+        for group in groups:
+            # A label may stand under its group's first bar, nearer to the last bar of the group before.
+            within = [c for c in categories if group[0] - self.width / 2 < c.position < group[-1] + self.width / 2]
+            for segment in (s for s in self.segments if group[0] - 3 <= s.rect.x <= group[-1] + 3):
+                category = min(within or categories, key=lambda c: abs(c.position - segment.rect.x), default=None)
+                if category and ((grouped and len(within) == 1) or abs(category.position - segment.rect.x) < reach):
+                    owned[category].append(segment)
+        beside = {(a.colour, b.colour) for own in owned.values() for a in own for b in own if a.rect.x + 3 < b.rect.x}
+        if any((second, first) in beside for first, second in beside):  # series keep one order in every group
+            return None
         # Without a legend, colours that never share a label only decorate.
         several = len(names) > 1 or any(len(segments) > 1 for segments in owned.values())
         readings, complete = [], sum(map(len, owned.values())) == len(self.segments)
@@ -257,7 +182,7 @@ class _Chart:
             value.text if value else "",
             box(label.rect),
             box(value.rect if value else segment.rect.flipped(self.level)),
-            None if segment in self.doubted and self.printed else self._interval(segment),
+            None if segment in self.values.doubted else self.values.interval(segment),
             value.confidence if value else 1.0,
             track,
         )

@@ -1,6 +1,7 @@
 """Finding bars in pixels. Rectangles here are upright: those of a level chart are flipped first."""
 
 from dataclasses import dataclass
+from statistics import median
 
 import cv2
 import numpy as np
@@ -32,7 +33,9 @@ def solid_shapes(canvas: Canvas) -> list[tuple[Colour, Rect, float]]:
         # Gridlines drawn over a bar are closed up, but not the background between two bars.
         whole = _under_text(canvas, mask | (morph(mask, cv2.MORPH_CLOSE, 3, 3) & canvas.ink & ~canvas.text_mask))
         parts = components(morph(whole, cv2.MORPH_OPEN, 3, 3), 12)
-        shapes += [(colour, rect, pixels / rect.area) for rect, pixels in parts]
+        for rect, pixels in parts:
+            small = max(rect.width, rect.height) < 2 * canvas.text_size  # an icon's details were closed up too
+            shapes.append((colour, rect, float(mask[rect.slices].mean()) if small else pixels / rect.area))
     return shapes if len(shapes) <= MAX_SHAPES else []
 
 
@@ -87,13 +90,14 @@ def _bars(shapes: list[Shape], zero: float | None, direction: int) -> list[Bar]:
     bars: list[Bar] = []
     while any(slots):  # side-by-side panels each have a baseline
         edges = {edge for slot in slots for _, rect in slot for edge in (rect.top, rect.bottom)}
-
-        def support(edge: float) -> tuple[int, bool, float]:
-            count = sum(any(min(abs(r.top - edge), abs(r.bottom - edge)) <= 2 for _, r in slot) for slot in slots)
-            return count, zero is not None and abs(edge - zero) <= SEAM, -direction * edge
-
-        baseline = max(edges, key=support)
-        if support(baseline)[0] < (max(2, 0.6 * len(slots)) if bars else 1):
+        support = {
+            edge: sum(any(min(abs(r.top - edge), abs(r.bottom - edge)) <= 2 for _, r in slot) for slot in slots)
+            for edge in edges
+        }
+        baseline, count = max(
+            support.items(), key=lambda e: (e[1], zero is not None and abs(e[0] - zero) <= SEAM, -direction * e[0])
+        )
+        if count < (max(2, 0.6 * len(slots)) if bars else 1):
             break
         found = [bar for slot in slots for sign in (-1, 1) if (bar := _stack(slot, baseline, sign))]
         taken = {segment.rect for bar in found for segment in bar}
@@ -102,6 +106,11 @@ def _bars(shapes: list[Shape], zero: float | None, direction: int) -> list[Bar]:
         if not found or zero is not None:
             break
     return bars
+
+
+def slots_of(bars: list[Bar]) -> list[float]:
+    """The x positions at which bars stand."""
+    return [median(slot) for slot in clusters((segment.rect.x for bar in bars for segment in bar), float, 2)]
 
 
 def _stack(slot: list[Shape], baseline: float, sign: int) -> Bar:

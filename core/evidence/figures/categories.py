@@ -40,12 +40,17 @@ def labels_below(
         )
         lines = [line for _, cell in cells for line in phrases(cell, lambda a, b: False, 1.5)]
     blocks = [
-        [block[0], *itertools.takewhile(lambda line: abs(line.rect.x - block[0].rect.x) < 1.5 * size, block[1:])]
+        _centred(block, size)
         for block in wrapped(lines if split else _parted(first) + [line for line in lines if line not in first])
         if block[0].rect.top < top + 0.9 * size
     ]
     labels = [Text.joined(_without_title(block, blocks)) for block in blocks]
     return sorted((Category(label, label.rect.x) for label in labels), key=lambda category: category.position)
+
+
+def _centred(block: list[Text], size: float) -> list[Text]:
+    """A label's further lines are centred under its first; a footnote is not."""
+    return list(itertools.takewhile(lambda line: abs(line.rect.x - block[0].rect.x) < 1.5 * size, block))
 
 
 def _parted(row: list[Text]) -> list[Text]:

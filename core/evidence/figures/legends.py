@@ -1,6 +1,7 @@
 """Naming a colour by the swatch that shows it."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,13 +27,20 @@ def read_legend(canvas: Canvas, shapes: Sequence[tuple[Colour, Rect]]) -> list[E
         if not any(_is_lettering(rect, word) for word in canvas.words)
     ]
     rects = [rect for _, rect in swatches]
-    words = [word for word in canvas.words if not word.angle and not any(rect.holds(word.rect) for rect in rects)]
+    words = [
+        piece
+        for word in canvas.words
+        if not word.angle and not any(rect.holds(word.rect) for rect in rects if len(word.text) < 3)
+        for piece in word.split([rect.x for rect in rects if word.rect.holds(rect)])
+    ]
 
     def parted(a: Text, b: Text) -> bool:
         return any(a.rect.x < rect.x < b.rect.x and abs(rect.y - b.rect.y) < size for rect in rects)
 
     lines = phrases(words, parted, 1.4) if swatches else []
     entries = [Entry(colour, rect, name) for colour, rect in swatches if (name := _name(rect, lines, rects, size))]
+    # Entries stand in a row or a column; an icon before a link elsewhere does not.
+    entries = [entry for entry in entries if any(_in_line(entry, other) for other in entries)] or entries
     # Two swatches of one colour, or two colours before one name, name nothing.
     return [
         entry
@@ -41,9 +49,14 @@ def read_legend(canvas: Canvas, shapes: Sequence[tuple[Colour, Rect]]) -> list[E
     ]
 
 
+def _in_line(a: Entry, b: Entry) -> bool:
+    return a.colour != b.colour and min(abs(a.swatch.x - b.swatch.x), abs(a.swatch.y - b.swatch.y)) < 4
+
+
 def _is_lettering(rect: Rect, word: Text) -> bool:
-    """Bold letters have flat colour too. A swatch that OCR took into its word's box is at the very start."""
-    return word.rect.holds(rect) and len(word.text) > 1 and rect.left > word.rect.left + 1
+    """Bold letters have flat colour too. OCR may take a swatch into a word, but then a capital follows it."""
+    inside = word.rect.holds(rect) and len(word.text) > 1 and rect.left > word.rect.left + 1
+    return inside and not (re.search("[a-z][A-Z]", word.text) and abs(rect.width - rect.height) <= 1)
 
 
 def _name(swatch: Rect, lines: list[Text], swatches: list[Rect], size: float) -> Text | None:

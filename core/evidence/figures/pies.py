@@ -41,7 +41,7 @@ def read_pie(canvas: Canvas) -> Figure | None:
     if disc is None or len(slices) < 2:
         return None
     shapes = [
-        (colour, rect) for colour, rect, filled in solid_shapes(canvas) if filled > 0.55 and _reach(rect, disc) > 1
+        (colour, rect) for colour, rect, filled in solid_shapes(canvas) if filled > 0.68 and _reach(rect, disc) > 1
     ]
     legend = {entry.colour: entry.name for entry in read_legend(canvas, shapes)}
     legend = legend if len(legend) > 1 else {}
@@ -86,7 +86,7 @@ def _disc(canvas: Canvas) -> Rect | None:
     )
     for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:3]:
         (x, y), radius = cv2.minEnclosingCircle(outline)
-        if radius > 3 * canvas.text_size and cv2.contourArea(cv2.convexHull(outline)) > 0.93 * math.pi * radius**2:
+        if radius > 3 * canvas.text_size and cv2.contourArea(cv2.convexHull(outline)) > 0.87 * math.pi * radius**2:
             return Rect(x, y, x + 1, y + 1).grown(radius)
     return None
 
@@ -100,8 +100,11 @@ def _slices(canvas: Canvas, disc: Rect) -> list[_Slice]:
     votes = np.array([(canvas.fills[c][ys, xs] & ~canvas.text_mask[ys, xs]).sum(0) for c in colours]).reshape(
         -1, SAMPLES
     )
+    # A wide stretch of no colour is a slice too pale to tell from the page.
+    pale = morph(votes.max(0, initial=0)[None] < 3, cv2.MORPH_OPEN, 15, 1)
+    colours, votes = [*colours, canvas.backgrounds[0]], np.vstack([votes, 3 * pale])
     known = np.flatnonzero(votes.max(0, initial=0) >= 3)
-    if len(known) < 0.85 * SAMPLES:
+    if len(known) < 0.85 * SAMPLES or pale.mean() > 0.3:
         return []
     owner = votes.argmax(0)[known]
     changes = np.flatnonzero(owner != np.roll(owner, 1))
@@ -111,6 +114,8 @@ def _slices(canvas: Canvas, disc: Rect) -> list[_Slice]:
         _Slice(colours[owner[index]], (start + (end - start) % 360 / 2) % 360, (end - start) % 360)
         for index, (start, end) in zip(changes, itertools.pairwise(edges + edges[:1]), strict=True)
     ]
+    # A pale slice was measured with the seams on both its sides.
+    found = [replace(part, span=part.span - 2.5) if part.colour == colours[-1] else part for part in found]
     return sorted((part for part in found if part.span > 1.2), key=lambda part: part.middle)
 
 

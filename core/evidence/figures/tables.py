@@ -38,6 +38,8 @@ def read_table(canvas: Canvas) -> Figure | None:
     if filled < 0.8 * len(grid) * len(columns) or len(outside) > 2 or not _is_plain(canvas):
         return None
     header: Row = grid.pop(0) if _has_header(canvas, grid) else [None] * len(columns)
+    if not any(header) and not _is_list(grid):
+        return None
     readings = [
         Reading(
             "table",
@@ -143,9 +145,18 @@ def _has_header(canvas: Canvas, grid: list[Row]) -> bool:
                 return True
             if name.number and name.number.is_year and not any(n and 1900 < n.value < 2100 for n in numbers):
                 return True
+    if len(body) == 1 and len(first) > 3 and not first[0].number:  # laid on its side: x above, y below
+        return True
     fills = [canvas.colour_around(next(cell for cell in row[::-1] if cell).rect) for row in grid]
     striped = len(fills) < 3 and len(first) == 2
     return not striped and all(apart(fills[0], fill) > 10 for fill in fills[1:])
+
+
+def _is_list(grid: list[Row]) -> bool:
+    """Names with numbers. Without a header, anything else may be a puzzle or the letters of a diagram."""
+    named = sum(bool(row[0] and re.search(r"[^\W\d]{2}|^[A-Z]$", row[0].text)) for row in grid)
+    valued = sum(bool(row[-1] and re.match(r"\W{0,2}\d", row[-1].text)) for row in grid)
+    return min(named, valued) > 0.6 * len(grid)
 
 
 def _evenly_spaced(grid: list[Row]) -> bool:

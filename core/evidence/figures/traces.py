@@ -130,7 +130,41 @@ def _colours(points: Array, width: float) -> list[Array]:
 def _without_specks(mask: Array) -> Array:
     """Stray pixels where other lines cross, and letters that OCR did not box."""
     kept = np.zeros_like(mask)
-    for rect, _ in components(morph(mask, cv2.MORPH_DILATE, 5, 5)):
-        if max(rect.width, rect.height) > 16:
+    for rect, _ in components(morph(mask, cv2.MORPH_DILATE, 7, 7)):
+        if max(rect.width, rect.height) > 18:
             kept[rect.slices] = mask[rect.slices]
     return kept
+
+
+def pieces(trace: Trace, gap: int = 2) -> list[Rect]:
+    return [rect.grown(-gap) for rect, _ in components(morph(trace.mask, cv2.MORPH_DILATE, 2 * gap + 1, 2 * gap + 1))]
+
+
+def single_lines(canvas: Canvas, traces: list[Trace], area: Rect) -> tuple[list[Trace], bool]:
+    """The traces that are single lines, and whether any other might be a series."""
+    lines, strays = [], False
+    for trace in traces:
+        drawn, coloured = int(trace.mask[area.slices].sum()), max(trace.colour) - min(trace.colour) > 60
+        parts = [rect for rect in pieces(trace, 4) if area.holds(rect) and not _is_rule(rect, canvas, trace)]
+        long = [rect for rect in parts if rect.width > 4 * canvas.text_size]
+        kept = np.zeros_like(trace.mask)
+        for rect in parts if long else []:
+            # A short piece belongs to the line only where no long one does, and in reach of one.
+            if rect in long or (
+                all(rect.gap_x(other) > -4 for other in long)
+                and rect.gap_x(Rect.around(long)) < 3 * canvas.text_size
+                and min(rect.gap_y(other) for other in long) < 3 * canvas.text_size
+            ):
+                kept[rect.grown(1).slices] = True
+        trace.mask &= kept
+        trace.follow()
+        if len(trace.columns) > max(0.1 * area.width, 3 * trace.doubled) and trace.mask.sum() < 14 * len(trace.columns):
+            lines.append(trace)
+        else:
+            strays |= trace.doubled > 0.15 * area.width or (coloured and drawn > 0.6 * area.width)
+    return lines, strays
+
+
+def _is_rule(rect: Rect, canvas: Canvas, trace: Trace) -> bool:
+    grey = max(trace.colour) - min(trace.colour) < 20
+    return rect.height <= 3 and (grey or rect.left < 5 or rect.right > canvas.rect.right - 5)

@@ -1,0 +1,54 @@
+import pytest
+from PIL import Image
+
+from tests.evidence.pages import fact, grouped, plotted, tabled, yearly
+from verimill.evidence.inventory import UNREADABLE
+from verimill.evidence.page import Page
+from verimill.evidence.visual import check_inventory
+
+COUNTRIES = ["Austria", "Australia", "Niger", "Nigeria"]
+
+
+def verdict(page, question, facts):
+    check = check_inventory(question, "", facts, [page])
+    return UNREADABLE if check.detail == UNREADABLE else check.outcome
+
+
+@pytest.mark.parametrize(
+    ("question", "years", "expected"),
+    [
+        ("What were the highest sales?", "15 16 17 18 19 20", "passed"),
+        ("What were the highest sales?", "15 16 17 19 20", "failed"),
+        ("What is the gap between the highest and the lowest?", "15 18", "failed"),
+        ("How many years are above 30?", "16 17 18 19 20", "failed"),
+        ("What is the average of all the bars?", "15 16 17 18 19", "failed"),
+        ("What is the total from 2016 to 2019?", "16 17 18 19", "passed"),
+        ("What is the total from 2016 to 2019?", "16 17 19", "failed"),
+        ("What is the total of 2016 and 2019?", "16 19", "not_applicable"),
+        ("How many more were sold in 2016 than in 2015?", "15 16", "not_applicable"),
+        ("What is the average of the last three years?", "18 19 20", UNREADABLE),
+        ("What is the highest value after 2017?", "18 19 20", UNREADABLE),
+    ],
+)
+def test_facts_must_cover_what_the_question_ranges_over(question, years, expected):
+    assert verdict(plotted(yearly), question, [fact(f"20{year}") for year in years.split()]) == expected
+
+
+def test_the_question_chooses_the_series_or_row():
+    page = plotted(grouped)
+    agree = [fact(country, series="Agree") for country in COUNTRIES]
+    assert verdict(page, "What is the lowest value for Agree?", agree) == "passed"
+    assert verdict(page, "What is the lowest value in the chart?", agree) == UNREADABLE
+    assert (
+        verdict(page, "What is the lowest value for Agree?", [fact("Agree", "41; 18; 27; 55", kind="list")]) == "passed"
+    )
+    assert "Niger / Agree" in check_inventory("What is the sum for Agree?", "", agree[:2] + agree[3:], [page]).detail
+    table = tabled("Name|May|June|July;Eve|4|15|6;Eli|12|5|9;Total|16|20|15")
+    assert verdict(table, "What is Eve's total?", [fact("Eve", series=month) for month in ("May", "June")]) == "failed"
+    assert verdict(table, "Who had the most in May?", [fact(name, series="May") for name in ("Eve", "Eli")]) == "passed"
+
+
+def test_an_unread_page_says_so_only_for_a_question_about_everything():
+    page, facts = Page(Image.new("RGB", (50, 50)), []), [fact("AB"), fact("BC")]
+    assert verdict(page, "Which side is the longest?", facts) == UNREADABLE
+    assert verdict(page, "What is the sum of AB and BC?", facts) == "not_applicable"
