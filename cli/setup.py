@@ -14,7 +14,8 @@ _SIGNS = {"passed": "ok", "failed": "FAILED", "not_applicable": "-"}
 
 def init(
     file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write it.")] = Path("verimill.yaml"),
-    model:     base_url: _BaseUrl = None,
+    model: flags.Model = None,
+    base_url: _BaseUrl = None,
 ) -> None:
     """Write a config that lists every setting, with its default and meaning."""
     from verimill.config import load_settings
@@ -31,7 +32,8 @@ def init(
 
 
 def doctor(
-    model:     base_url: _BaseUrl = None,
+    model: flags.Model = None,
+    base_url: _BaseUrl = None,
     config: flags.Config = None,
     out: Annotated[str, typer.Option(metavar="DIR", help="Where the run will go.")] = ".",
 ) -> None:
