@@ -17,7 +17,7 @@ _FORMULA = re.compile(
     re.DOTALL,
 )
 _COMMAND = re.compile(r"\\[a-zA-Z]{2}")
-_PROSE = re.compile(r"\s[a-z]{3}|[a-z]{3}\s|\s(?:or|to|is|at|in|of)\s|^[),.;:/]|[(,/]$")
+_PROSE = re.compile(r"\s[a-z]{3}|[a-z]{3}\s|\s(?:or|to|is|at|in|of)\s|^[),.;:/]|[(/]$")
 _MACRO = re.compile(r"\\(?:(?:re)?new(?:command|environment)|def|let|DeclareMathOperator)\b")  # can expand without end
 
 _TAGS = re.compile(r"m(ath|frac|i|n|o|over|root|space|sqrt|style|sub|subsup|sup|table|td|text|tr|under|underover)")
@@ -41,7 +41,7 @@ def typeset(text: str) -> Markup:
     done = at = 0
     while found := _FORMULA.search(text, at):
         latex = found[found.lastgroup or 0]
-        if found["dollars"] and _is_money(latex):
+        if found["dollars"] and _is_money(latex, text[found.end() : found.end() + 1]):
             at = found.end() - 1  # its closing sign may open a formula
             continue
         parts += [text[done : found.start()], _mathml(latex, bool(found["block"] or found["brackets"])) or found[0]]
@@ -55,9 +55,10 @@ def typeset_answer(text: str) -> Markup:
     return (bare and _mathml(text, block=False)) or typeset(text)
 
 
-def _is_money(between: str) -> bool:
-    """Of the text between two dollar signs."""
-    if between[-1].isspace() and (not between[0].isspace() or not re.search(r"[\\^_]", between)):
+def _is_money(between: str, after: str) -> bool:
+    """Of the text between two dollar signs, and the character after them."""
+    amount = re.match(r"\.?\d|\s[^\\^_]*$", between)
+    if between[-1].isspace() and (amount or after.isalnum() or after == "\\"):  # the second sign opens something
         return True
     return not _COMMAND.search(between) and bool(_PROSE.search(between))
 

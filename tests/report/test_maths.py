@@ -19,6 +19,7 @@ from verimill.report.maths import typeset, typeset_answer
         "$ 5 and $ 6",
         "Price ($) and cost ($)",
         "$.50+$.25",
+        "$x + $y",
         "$5 each, in total (in $)",
         r"$2.50 \times 3 = $7.50",
         r"\$5 and \$6",
@@ -35,7 +36,19 @@ def test_money_and_broken_formulae_stay_as_typed(text):
 
 @pytest.mark.parametrize(
     "formula",
-    ["$x$", "$2x + 1$", "$5$", r"$ \frac{1}{2} $", r"\(a_1\)", r"\[x^2\]", "$$x\n+1$$", r"$\$5$", r"$\angle ABC$"],
+    [
+        "$x$",
+        "$AB=4,$",
+        r"$\gamma $",
+        "$2x + 1$",
+        "$5$",
+        r"$ \frac{1}{2} $",
+        r"\(a_1\)",
+        r"\[x^2\]",
+        "$$x\n+1$$",
+        r"$\$5$",
+        r"$\angle ABC$",
+    ],
 )
 def test_formulae_are_typeset_beside_money(formula):
     shown = typeset(f"Pay $5 for {formula}, and $6.")
