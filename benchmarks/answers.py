@@ -7,6 +7,7 @@ import argparse
 import hashlib
 import json
 import logging
+import re
 import subprocess
 import sys
 import time
@@ -26,15 +27,15 @@ WARM_UP = [("\\boxed{\\sqrt{98}}", "7\\sqrt{2}"), ("7 km", "7000 m"), ("1 May 19
 
 
 def math_verify_check(response: str, gold: str, choices: Sequence[str] | None) -> bool:
-    """Math-Verify at its best: gold in maths mode, and either the letter or the text of an option."""
+    """Math-Verify with help: gold in maths mode, and either the letter or the text of an option."""
     from math_verify import ExprExtractionConfig, LatexExtractionConfig, StringExtractionConfig, parse, verify
 
     if choices:
         letters = ascii_uppercase[: len(choices)]
         index = letters.index(gold.strip("()")) if gold.strip("()") in list(letters) else choices.index(gold)
-        picked = parse(response, [StringExtractionConfig(strings=tuple(letters), lowercase=False)])
-        if picked:
-            return bool(picked[0] == letters[index])
+        unmarked = re.sub(r"\(([A-Z])\)", r" \1 ", response).replace("**", "")  # it misses "(A)" and "**A**"
+        if parse(unmarked, [StringExtractionConfig(strings=tuple(letters), lowercase=False)])[:1] == [letters[index]]:
+            return True
         golds = [letters[index], choices[index]]
     else:
         golds = [gold]

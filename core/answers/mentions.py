@@ -141,8 +141,8 @@ _VERB = re.compile(
     r"holds?|peaks?|occurs?|lies|gets?|got|takes?|took|represents?|appears?|seems?|[a-z]{3,}ed)(?:n't)?\b"
 )
 _COPULA = re.compile(
-    r"(?:\b(?:is|are|was|were|be|will|called|colou?red|choose|pick|say|belongs to|corresponds to|[Ii]t's)\b:?|[:=] |[是为])"
-    r" ?(?:(?:therefore|clearly|actually|probably|likely|thus) )?"
+    r"(?:\b(?:is|are|was|were|be|will|called|colou?red|choose|pick|say|belongs to|corresponds to|[Ii]t's)\b:?"
+    r"|[:=] |[是为]) ?(?:(?:therefore|clearly|actually|probably|likely|thus) )?"
 )
 _OPENING = re.compile(
     r"(?:(?:based on|according to|looking at|from|in|among|of|overall|clearly|actually|finally|wait|sorry|no)\b"

@@ -14,7 +14,7 @@ _DATE = (
     r"|\d{4}[-/]\d\d?[-/]\d\d?|\d{4}年\d\d?月(?:\d\d?[日号])?)"
 )
 _TIME = (
-    r"(?:(?P<part>half|quarter|1/4|\d\d?(?: minutes)?) (?P<way>past|after|(?<=[re4s] )to) )?"
+    r"(?:(?P<part>half|quarter|1/4|\d\d?(?: minutes)?) (?P<way>past|after|(?:(?<=[a-z] )|(?<=/4 ))to) )?"
     r"(?P<hour>\d\d?)(?:(?: ?: ?|\.(?=\d\d ?[ap]))(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)? ?(?P<sharp>o'clock ?)?"
     r"(?P<half>[ap]\.? ?m\b\.?|in the (?:morning|afternoon|evening)|at night|noon|midnight)?"
 )

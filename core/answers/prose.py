@@ -92,7 +92,7 @@ _CONNECTOR = re.compile(
     re.I,
 )
 _LEAD = re.compile(
-    rf"(?:[\s\"'(:]|{APPROXIMATELY}|option|choice|letter|probably|clearly|therefore|either|the|选项)*+", re.I
+    rf"(?:[\s\"'(:,;]|{APPROXIMATELY}|option|choice|letter|probably|clearly|therefore|either|the|选项)*+", re.I
 )
 
 

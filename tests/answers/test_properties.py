@@ -72,6 +72,12 @@ def test_sets_ignore_order_and_tuples_keep_it(items, data):
     assert check(f"({ours})", f"({theirs})") == (shuffled == items)
 
 
+def test_small_ratios_and_spans_are_never_taken_for_times():
+    for a, b in itertools.product(range(1, 26), repeat=2):
+        assert check(f"{a} to {b}", f"{100 * a}:{100 * b}")
+        assert check(f"{a} to {b}", f"{a}-{b}")
+
+
 def test_no_response_matches_two_options():
     rng, options = random.Random(1), ["1", "2 cm", "no", "oak"]
     for _ in range(1500):
@@ -81,10 +87,8 @@ def test_no_response_matches_two_options():
 
 @pytest.mark.parametrize("golds", [["3", "4", "5"], ["Peru", "Chile", "Cuba"], ["yes", "no"]])
 def test_no_wording_matches_two_golds(golds):
-    words = "is are has in at of the or and but so not if wait Actually, this highest answer , . ; : - ( ) \n".split(
-        " "
-    )
-    pieces = [*words, *golds * 3, *(f"\\boxed{{{gold}}}" for gold in golds), "The answer is"]
+    words = "is are has in at of the or and but so not if wait Actually, this highest answer , . ; : - ( )"
+    pieces = [*words.split(), "\n", *golds * 3, *(f"\\boxed{{{gold}}}" for gold in golds), "The answer is"]
     rng = random.Random(2)
     for _ in range(4000):
         response = " ".join(rng.choices(pieces, k=rng.randint(2, 9)))
