@@ -89,5 +89,16 @@ T = TypeVar("T")
 
 def blocking(job: Coroutine[Any, Any, T]) -> T:
     """Like asyncio.run, but also in a notebook, whose thread has a loop running already."""
+    tasks: list[asyncio.Task[T]] = []
+
+    async def run() -> T:
+        tasks.append(asyncio.create_task(job))
+        return await tasks[0]
+
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, job).result()
+        try:
+            return thread.submit(asyncio.run, run()).result()
+        except KeyboardInterrupt:  # it reaches only this thread, and the job would go on spending
+            for task in tasks:
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

@@ -1,6 +1,9 @@
 import json
 import random
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -133,3 +136,20 @@ def test_a_pilot_that_cannot_finish_gives_no_estimate(world):
     with pytest.raises(VerimillError, match="no images here"):
         verimill.plan(seeds, out, config=CONFIG, **server.flags)
     assert not (out / "plan.json").exists()
+
+
+def test_ctrl_c_stops_the_pilots_spending(world):
+    seeds, out, server = world
+
+    def latency(asked):
+        if len(server.asked) == 4:
+            process.send_signal(signal.SIGINT)
+        return 30 * (len(server.asked) >= 4)
+
+    server.latency = latency
+    flags = ["--out", out, "--model", "simulated", "--base-url", server.url, "--concurrency", "1"]
+    main = [sys.executable, "-c", "from verimill.cli.main import main; main()"]
+    with subprocess.Popen([*main, "plan", seeds, *flags], stderr=subprocess.PIPE, text=True) as process:
+        complaints = process.communicate()[1]
+    assert process.returncode == 130 and "Traceback" not in complaints
+    assert (len(server.asked), verimill.status(out).calls) == (4, 3)

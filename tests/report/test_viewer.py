@@ -6,6 +6,7 @@ import socket
 from collections import Counter
 from urllib.parse import quote, urlencode, urlsplit
 
+import fsspec
 import psutil
 import pytest
 
@@ -136,6 +137,15 @@ def test_any_start_of_the_deal_mirrors_the_run(tmp_path):
         seen = Counter(strata[name] for name in dealt[:count])
         for stratum, size in Counter(strata.values()).items():
             assert seen[stratum] == pytest.approx(count * size / len(strata), abs=2)
+
+
+def test_a_run_on_an_object_store_can_be_viewed_and_marked(run):
+    fsspec.filesystem("memory").put(str(run), str(run), recursive=True)
+    with viewing(f"memory://{run}", port=0) as url:
+        client = Client(url)
+        assert client.total() == 120 and client.send(f"/image/{IMAGE}").status == 200
+        client.mark("/audit", verdict="wrong")
+    assert len(marked_wrong(Run.open(f"memory://{run}"))) == 1
 
 
 def test_a_taken_port_is_named(run):
