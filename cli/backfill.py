@@ -45,9 +45,20 @@ def backfill(
     from verimill.flows import backfill as api
 
     options: dict[str, Any] = {
-        "sources": sources, "since": since, "until": until, "routes": routes, "reasons": reasons, "where": where,
-        "stage": stage, "config": config, "model": model, "concurrency": concurrency, "ray_address": ray_address,
-        "caps": flags.caps(max_cost, max_tokens, max_calls), "batch": batch or None, "submit": submit or None,
+        "sources": sources,
+        "since": since,
+        "until": until,
+        "routes": routes,
+        "reasons": reasons,
+        "where": where,
+        "stage": stage,
+        "config": config,
+        "model": model,
+        "concurrency": concurrency,
+        "ray_address": ray_address,
+        "caps": flags.caps(max_cost, max_tokens, max_calls),
+        "batch": batch or None,
+        "submit": submit or None,
         **flags.urls(base_urls),
     }
     if restore or version is not None:
@@ -67,7 +78,7 @@ def backfill(
             leave_pending(result, out)
         show(result)
         print(
-            f"\nRedid the rows on {result.groups:,} images. SFT rows went from {result.sft_before:,} to {result.sft:,}, "
+            f"\nRedid {result.groups:,} images' rows. SFT rows went from {result.sft_before:,} to {result.sft:,}, "
             f"RL rows from {result.rl_before:,} to {result.rl:,}. Undo this with --restore --version {result.replaced}."
         )
 

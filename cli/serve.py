@@ -39,7 +39,10 @@ def serve(
         check_spending(settings)
         replicas = urls.pop("replicas", None)
         parameters = {
-            "seeds": watch, "out": out, "config": config, "caps": caps,
+            "seeds": watch,
+            "out": out,
+            "config": config,
+            "caps": caps,
             "teacher": {"model": model, "concurrency": concurrency, **urls},
             "settings": None if replicas is None else {"teacher": {"replicas": replicas}},
         }

@@ -33,6 +33,8 @@ def load_settings(config: Config = None, *, base: Mapping[str, Any] | None = Non
         values = _merged({**base, "teacher": still_valid(base["teacher"], changes)}, values)
     if url := os.environ.get("OPENAI_BASE_URL"):
         values = _merged({"teacher": {"base_url": url}}, values)
+    if (address := os.environ.get("RAY_ADDRESS")) and "://" not in address:  # a URL is for Ray's job client
+        values = {"ray_address": address} | values
     try:
         return Settings.model_validate({"teacher": {}} | values)
     except ValidationError as error:

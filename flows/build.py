@@ -95,7 +95,7 @@ def _drive(
         endpoints = stack.enter_context(vllm.served(settings, lambda: tell(Progress("Starting vLLM"))))
         afterwards = stack.enter_context(contextlib.ExitStack())
         gateway = stack.enter_context(shared_gateway(run, settings, endpoints))
-        shared = Shared(run.manifest.job, run.folder.uri, run.folder.drafting, settings, gateway)
+        shared = Shared(run.folder.uri, run.folder.drafting, settings, gateway)
         driver = Driver(run, runner, shared, Quota.of(run, settings), tell)
         afterwards.callback(driver.settle)
         for work in passes:

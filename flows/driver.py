@@ -15,6 +15,7 @@ from verimill.schemas.status import Progress
 from verimill.store.run import Run
 from verimill.store.status import seed_counts
 from verimill.tasks.batches import Pass, next_batch
+from verimill.tasks.context import Stage
 from verimill.tasks.quota import Quota
 from verimill.tasks.write import Written
 from verimill.teacher.base import Halt
@@ -101,14 +102,15 @@ class Driver:
                 return
             self._submit(groups, work.stages)
 
-    def _submit(self, groups: list[Group], stages: list[str]) -> None:
+    def _submit(self, groups: list[Group], stages: dict[str, Stage]) -> None:
         self._batches += 1
         batch = _Batch(self._batches, sum(len(group.works) for group in groups), [])
         self._window.append(batch)
         given: Any = GROUPS.dump_json(groups, exclude_defaults=True)
-        for stage in stages:
-            common = {"stage": stage, "number": batch.number, "priority": self._groups, "shared": self.shared}
-            given = self.runner.submit(advance.with_options(name=stage), common | {"batch": given})
+        common = {"number": batch.number, "priority": self._groups, "shared": self.shared}
+        for name, stage in stages.items():
+            own = {"name": name, "stage": stage, "batch": given}
+            given = self.runner.submit(advance.with_options(name=name), common | own)
             batch.futures.append(given)
         self._groups += len(groups)
 

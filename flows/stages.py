@@ -14,8 +14,8 @@ from verimill.flows.gateway import SharedGateway
 from verimill.schemas.samples import Group
 from verimill.schemas.settings import Settings
 from verimill.store.folder import Folder
-from verimill.tasks.context import Context
-from verimill.tasks.jobs import JOBS, run_stage
+from verimill.tasks.context import Context, Stage
+from verimill.tasks.jobs import run_stage
 from verimill.tasks.quota import Quota
 from verimill.tasks.write import Written, write
 
@@ -27,7 +27,6 @@ GROUPS = TypeAdapter(list[Group])
 class Shared:
     """What all of a flow's tasks have in common."""
 
-    job: str
     out: str
     drafting: bool
     settings: Settings
@@ -49,13 +48,13 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-@task(task_run_name="{stage}, batch {number}", **_OPTIONS)
-def advance(stage: str, number: int, priority: int, shared: Shared, batch: bytes) -> bytes:
+@task(task_run_name="{name}, batch {number}", **_OPTIONS)
+def advance(name: str, stage: Stage, number: int, priority: int, shared: Shared, batch: bytes) -> bytes:
     groups = GROUPS.validate_json(batch)
     ctx = Context.of(shared.settings, shared.gateway, Folder(shared.out), priority)
 
     async def while_wanted() -> None:
-        work = asyncio.create_task(run_stage(ctx, JOBS[shared.job][stage], groups))
+        work = asyncio.create_task(run_stage(ctx, stage, groups))
         while not (await asyncio.wait([work], timeout=1))[0]:
             if await shared.gateway.closed():  # OCR would go on for minutes after a cancellation
                 for group in groups:

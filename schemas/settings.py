@@ -160,7 +160,9 @@ class Settings(Model):
     batch: bool = Field(False, description="Write requests to batch files instead of sending them")
     submit: bool = Field(False, description="Send the batch files to the endpoint's Batch API, and wait for them")
     caps: Caps = Field(Caps(), description="Limits on spending")
-    ray_address: str | None = Field(None, description="HOST:PORT, or auto, of a Ray cluster that this machine is in")
+    ray_address: str | None = Field(
+        None, description="HOST:PORT or auto: this machine's Ray cluster. Default: RAY_ADDRESS"
+    )
     vllm: VllmSettings = Field(VllmSettings(), description="For models named vllm:HUB_ID")
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from verimill.schemas.settings import Settings
 from verimill.store.query import connect, stream
 from verimill.store.run import Run
 from verimill.store.shards import Row
+from verimill.tasks.context import Stage
 from verimill.tasks.jobs import JOBS
 from verimill.tasks.rounds import seed_next_round
 
@@ -27,15 +28,15 @@ _PENDING = """
 class Pass:
     """Groups, and the stages that they are to go through."""
 
-    stages: list[str]
+    stages: dict[str, Stage]
     groups: Generator[Group]
 
 
 def job_passes(run: Run, settings: Settings) -> Iterator[Pass]:
     """One for each round. Take the next only when all of the one before is published."""
-    yield Pass(list(JOBS[run.manifest.job]), pending_groups(run))
+    yield Pass(JOBS[run.manifest.job], pending_groups(run))
     while seed_next_round(run, settings):
-        yield Pass(list(JOBS[run.manifest.job]), pending_groups(run))
+        yield Pass(JOBS[run.manifest.job], pending_groups(run))
 
 
 def pending_groups(run: Run) -> Generator[Group]:

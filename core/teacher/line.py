@@ -46,7 +46,7 @@ class Line:
         self._heard = time.monotonic()
 
     async def complete(self, call: Call) -> Reply:
-        replica = self._replica_for(call.request.group or call.key)
+        replica = self._replica_for(call)
         if self.limiter.busy == 1:
             self._heard = time.monotonic()
         try:
@@ -57,7 +57,8 @@ class Line:
                 replica.back_at = time.monotonic() + _REST
             self._error = error
             self._failing.add(call.key)
-            self.limiter.failed(error.retry_after)
+            if not replica.down or all(each.down for each in self._replicas):  # else the others carry on at full width
+                self.limiter.failed(error.retry_after)
             raise
         replica.failures, self._heard = 0, time.monotonic()
         self.answers += 1
@@ -91,12 +92,13 @@ class Line:
         for replica in self._replicas:
             await replica.backend.close()
 
-    def _replica_for(self, group: str) -> _Replica:
+    def _replica_for(self, call: Call) -> _Replica:
         """An image's calls go to one replica, for its prefix cache. Losing a replica moves only that one's images."""
         if len(self._replicas) == 1:
             return self._replicas[0]
-        now = time.monotonic()
-        usable = [replica for replica in self._replicas if not replica.down or replica.back_at <= now]
+        now, group = time.monotonic(), call.request.group or call.key
+        fresh = call.key not in self._failing  # one that has just failed needs an answer, not another gamble
+        usable = [replica for replica in self._replicas if not replica.down or (fresh and replica.back_at <= now)]
         if usable:
             replica = max(usable, key=lambda replica: digest(group, replica.url))
         else:

@@ -7,7 +7,7 @@ from verimill.tasks.backfill.choose import Chosen
 from verimill.tasks.backfill.rewind import Rewind
 from verimill.tasks.backfill.settings import Redo
 from verimill.tasks.context import Context
-from verimill.tasks.jobs import JOBS, run_stage
+from verimill.tasks.jobs import run_stage
 from verimill.teacher.prices import cost_of
 from verimill.teacher.rehearsal import Rehearsal
 
@@ -20,8 +20,8 @@ async def estimate(run: Run, chosen: Chosen, redo: Redo) -> Estimate:
     groups = list(rewind.as_before(tried.groups))
     rehearsal = Rehearsal(run.folder, endpoints, redo.before)
     ctx = Context.of(redo.settings, rehearsal, run.folder)
-    for stage in rewind.stages:
-        await run_stage(ctx, JOBS[run.manifest.job][stage], groups)
+    for stage in rewind.stages.values():
+        await run_stage(ctx, stage, groups)
 
     # Past a new prompt nothing can be replayed, so such a group is taken to need as many calls as the run's others.
     calls_a_seed = rehearsal.past.overall().calls / run.manifest.rows("outcomes")

@@ -34,7 +34,8 @@ _LAPSED_RATES = (
 class Rewind:
     def __init__(self, run: Run, chosen: Chosen, redo: Redo) -> None:
         self._run, self._chosen, self._redo = run, chosen, redo
-        self.stages = [name for name in JOBS[run.manifest.job] if not (redo.keeps_questions and name in ASKING)]
+        skipped = ASKING if redo.keeps_questions else ()
+        self.stages = {name: stage for name, stage in JOBS[run.manifest.job].items() if name not in skipped}
         self._outcomes, self._traces = ScratchMap(), ScratchMap()
         with connect(run, ("seeds", "outcomes", "traces")) as db:
             chosen.register(db)
