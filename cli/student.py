@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from verimill.cli import seeds as seed_flags
+from verimill.cli.flags import Concurrency
 from verimill.cli.status import RunFolder
 
 if TYPE_CHECKING:
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
 _MODEL = "A model's folder, embedded:HUB_ID, or a name that the API serves."
 BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible API that serves the student.")]
 Revision = Annotated[str | None, typer.Option(help="Names the served weights, so that their replies can be reused.")]
-Concurrency = Annotated[int | None, typer.Option(help="Requests in flight. Default: 32.")]
-MaxTokens = Annotated[int, typer.Option(help="Limit on a reply. One that hits it counts as wrong.")]
+MaxTokens = Annotated[int, typer.Option("--max-reply", help="Tokens in a reply. One that hits this counts as wrong.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 _SKIPS_SHOWN = 5

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from verimill.cli import export as rows
+from verimill.cli import flags
 from verimill.cli import seeds as seed_flags
 from verimill.cli.student import show_calibration
 
@@ -26,9 +27,10 @@ def train(
     micro_batch: Annotated[int | None, typer.Option(help="Rows or rollouts in memory at once. Default: 1.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Default: by method and LoRA.")] = None,
     group: Annotated[int | None, typer.Option(help="GRPO: rollouts a row. Default: 8.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(help="GRPO: limit on a rollout. Default: 1024.")] = None,
+    max_tokens: Annotated[int | None, typer.Option("--max-reply", help="GRPO: in tokens. Default: 1024.")] = None,
     vllm: Annotated[bool, typer.Option("--vllm", help="GRPO: generate the rollouts with vLLM.")] = False,
     workers: Annotated[int | None, typer.Option(help="GPUs to train on, through Ray Train. Default: 1.")] = None,
+    ray_address: flags.RayAddress = None,
     save_every: Annotated[int | None, typer.Option(help="Steps between checkpoints. Default: 50.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     processor: ProcessorOption = None,
@@ -65,9 +67,10 @@ def loop(
     seeds: Annotated[str, typer.Argument(metavar="SEEDS", help="A file, folder, glob or URI.")],
     out: Annotated[str, typer.Option(metavar="DIR", help="The run's folder. Rerunning resumes it.")],
     student: Annotated[str, typer.Option(help="The student to start from: a hub id or a folder.")],
-    model: Annotated[str | None, typer.Option(help="The teacher's name, or `embedded`.")] = None,
-    base_url: Annotated[str | None, typer.Option(help="The teacher's API. Default: OpenAI's.")] = None,
-    config: Annotated[str | None, typer.Option(metavar="FILE", help="The run's settings, as YAML.")] = None,
+    model: flags.Model = None,
+    base_urls: flags.BaseUrls = None,
+    config: flags.Config = None,
+    max_cost: flags.MaxCost = None,
     limit: seed_flags.LimitOption = None,
     rounds: Annotated[int, typer.Option(help="Turns of the loop.")] = 2,
     sft: Annotated[Pairs, typer.Option(metavar="NAME=VALUE", help="An option of `train sft`, as in epochs=2.")] = None,
@@ -90,8 +93,9 @@ def loop(
             config=config,
             progress=progress,
             model=model,
-            base_url=base_url,
             limit=limit,
+            caps=flags.caps(max_cost, None, None),
+            **flags.urls(base_urls),
         )
     for turn in turns:
         print(plain(f"Round {turn.number}: {turn.sft:,} SFT and {turn.rl:,} RL rows; the student is in {turn.student}"))

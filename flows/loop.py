@@ -5,8 +5,9 @@ from typing import Any
 
 from verimill.config import Config, load_settings
 from verimill.export.selection import select
-from verimill.flows.api import Location, Report, _quiet, execute
+from verimill.flows.api import Location, _quiet, execute
 from verimill.flows.services import services
+from verimill.flows.steps import Report
 from verimill.flows.student import calibrate
 from verimill.flows.train import checked, train
 from verimill.schemas.errors import VerimillError
@@ -44,9 +45,8 @@ def loop(
     def turn(number: int) -> Round:
         built = execute("run", seeds, out, settings.model_copy(update={"rounds": number}), progress)
         if built.seeds.pending and not built.target_reached:
-            raise VerimillError(
-                f"{built.seeds.pending:,} seeds are pending: {', '.join(built.waiting)}. Rerun to go on."
-            )
+            cause = built.capped or ", ".join(built.waiting)
+            raise VerimillError(f"{built.seeds.pending:,} seeds are pending, so the loop stops for now: {cause}")
         # Each round starts from the first student again, on all the rows so far, so that none is seen more often.
         latest = folder.locate(f"students/round-{number}-sft")
         warnings = train("sft", out, out=latest, progress=progress, **_options(supervised)).warnings
@@ -58,7 +58,7 @@ def loop(
             warnings += train("grpo", out, out=latest, progress=progress, **_options(reinforced, model=start)).warnings
         return Round(number=number, sft=built.sft, rl=built.rl, student=latest, calibration=rates, warnings=warnings)
 
-    with services():
+    with services(settings.ray_address):
         from prefect import flow
 
         @flow(name="verimill-loop", persist_result=False)

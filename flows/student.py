@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
-from verimill.flows.api import Location, Report, _quiet
+from verimill.flows.api import Location, _quiet
 from verimill.flows.services import services
+from verimill.flows.steps import Report
 from verimill.schemas.base import Model
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions
@@ -64,14 +65,14 @@ def evaluate(
 
 def _as_flow(name: str, source: str, job: Callable[[], Coroutine[Any, Any, M]], progress: Report) -> M:
     progress(Progress("Starting Prefect"))
-    with services():
+    with services(ray=False):
         from prefect import flow
         from prefect.artifacts import create_markdown_artifact
         from prefect.utilities.asyncutils import run_coro_as_sync
 
         @flow(name=f"verimill-{name}", persist_result=False)
         def ask(source: str) -> M:
-            result: M = run_coro_as_sync(job())  # type: ignore[assignment]
+            result: M = run_coro_as_sync(job())
             indented = "".join(f"    {line}\n" for line in result.model_dump_json(indent=2).splitlines())
             create_markdown_artifact(indented, key=f"verimill-{name}")
             return result

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from verimill.flows.api import Location, Report, _quiet
+from verimill.flows.api import Location, _quiet
 from verimill.flows.services import services
+from verimill.flows.steps import Report
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.status import Progress
 from verimill.schemas.training import Method, Trained, TrainSettings, validated
@@ -44,7 +45,7 @@ def train(method: Method, *runs: Location, out: Location, progress: Report = _qu
             load_processor(settings.model, settings.processor, images=rows.has_images)  # fails early
             record = snapshot.take(folder, settings, rows)
         progress(Progress("Loading the model"))
-        with services():
+        with services(settings.ray_address, ray=settings.workers > 1):
             curve = _flow(settings, Path(folder.root), progress)
         record = record.model_copy(update={"finished": True, "curve": curve, "warnings": warnings_of(curve)})
         snapshot.write_record(folder, record)

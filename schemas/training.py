@@ -66,6 +66,7 @@ class TrainSettings(Selection):
     max_tokens: int = Field(1024, ge=1)  # of a rollout
     vllm: bool = False
     workers: int = Field(1, ge=1)
+    ray_address: str | None = None
     save_every: int = Field(50, ge=1)
     seed: int = Field(0, ge=0, lt=2**32)
     processor: dict[str, Any] = {}

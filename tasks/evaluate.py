@@ -102,8 +102,8 @@ class Exam:
 def _our_shards(source: Folder) -> list[tuple[Folder, str]]:
     """The files, if the source is one RL shard or more. Read as seeds, they would lose route, skill and checker."""
     if source.fs.isfile(source.root):
-        home, _, name = source.uri.rpartition("/")
-        files = [(Folder(home), name)]
+        parent, _, name = source.uri.rpartition("/")
+        files = [(Folder(parent), name)]
     else:
         files = [(source, path.lstrip("/")) for path in source.files("")]
     for home, name in files:

@@ -5,12 +5,14 @@ import os
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from verimill.answers import CheckerSpec
 from verimill.config import load_settings
 from verimill.export.examples import prompt_for
 from verimill.schemas.base import digest
 from verimill.schemas.calls import Fault, Prose, Request
+from verimill.schemas.errors import VerimillError
 from verimill.schemas.evidence import View
 from verimill.schemas.settings import EMBEDDED, Endpoint
 from verimill.schemas.status import Progress
@@ -41,7 +43,7 @@ class Item:
 Outcome = bool | Fault
 
 
-def student_endpoint(model: str | os.PathLike[str], **options: object) -> Endpoint:
+def student_endpoint(model: str | os.PathLike[str], **options: Any) -> Endpoint:
     """`model` is a served name, a model's folder or embedded:HUB_ID. A folder's revision follows its weights."""
     name = os.fspath(model)
     local = name.removeprefix(f"{EMBEDDED}:")
@@ -49,7 +51,10 @@ def student_endpoint(model: str | os.PathLike[str], **options: object) -> Endpoi
     if local != name or (not options.get("base_url") and (os.path.isdir(name) or name.startswith(("/", ".", "~")))):  # noqa: PTH112
         local = located(local)
         name, options = f"{EMBEDDED}:{local}", options | {"revision": revision_of(local) or options.get("revision")}
-    return load_settings(None, model=name, **options).teacher
+    endpoint = load_settings(None, model=name, **options).teacher
+    if endpoint.on_vllm:
+        raise VerimillError("Start a student's server yourself, with `vllm serve`, and name it with --base-url.")
+    return endpoint
 
 
 class Desk(Folder):

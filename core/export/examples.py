@@ -13,7 +13,7 @@ _INVERT = "Do not answer. Write the backward question: one that gives this quest
 _CONTROL = re.compile(
     r"<(?=[|｜]\S*?[|｜]>|/?(?:\w*_\w*|image\d*|video|audio|img|bbox|ref-object|cot-process|[\w]+-ima?ge?|s|[be]os|pad)>)"
 )
-# The reward wants one marked answer, outside any thinking, so these in a teacher's reasoning would teach a format error.
+# The reward wants one marked answer, outside any thinking, so these in the reasoning would teach a format error.
 _MARKS = re.compile(r"\\(?:boxed|fbox)\b\s*|</?(?:answer|think|thinking|thought|reasoning)>")
 
 

@@ -23,7 +23,7 @@ from verimill.schemas.tables import SCHEMAS
 from verimill.schemas.training import Exported, Selection, Table, validated
 from verimill.store.folder import STAGING, Folder
 from verimill.store.shards import Row, _row_groups
-from verimill.training.checkpoints import located
+from verimill.training.checkpoints import base_of, located
 
 _LISTING = "export.json"
 _FILE_BYTES = 500 << 20  # verl's SFT reads a file whole, and Arrow cannot hold 2 GiB of images in one piece
@@ -41,7 +41,7 @@ def write_export(
     **choice: Any,
 ) -> Exported:
     """`choice` is `where`, `limit` and `ignore_pass_rates`. Exporting again replaces only an earlier export's files."""
-    selection = validated(Selection, {"runs": list(map(os.fspath, runs)), **choice})
+    selection = validated(Selection, {"runs": [os.fspath(run) for run in runs], **choice})
     trainer, opened = trainer_for(format), open_runs(selection)
     if gpus < 1:
         raise VerimillError("gpus must be at least 1.")
@@ -78,6 +78,8 @@ def write_export(
         written.append(data)
     if not student:
         exported.notes.append(f"The configs train {PAPER_STUDENT}. For another student, export with --student.")
+    elif base_of(located(student)):
+        exported.notes.append("The student is a LoRA adapter. Merge it, and name the merged model in the configs.")
     target.write("README.md", card(trainer.name, selection, opened, written, exported))
     target.finish()
     return exported

@@ -19,7 +19,7 @@ def warnings_of(curve: Curve) -> list[str]:
     if not curve or any(point.get("frac_reward_zero_std", 0) < 1 for point in curve):
         return []
     if all(point.get("completions/clipped_ratio") == 1 for point in curve):
-        fix = "Every rollout hit the token limit: raise --max-tokens, or start from an SFT student."
+        fix = "Every rollout hit the token limit: raise --max-reply, or start from an SFT student."
     elif all(point.get("reward", 0) <= 0 for point in curve):
         fix = "No rollout was right: start from an SFT student, or use easier rows."
     else:

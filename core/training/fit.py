@@ -1,6 +1,7 @@
 """One worker's part in a training: all of it, when there is one worker."""
 
 import dataclasses
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 import huggingface_hub.constants
 import torch
 import transformers
-import trl
+from trl.trainer.grpo_config import GRPOConfig
+from trl.trainer.grpo_trainer import GRPOTrainer
+from trl.trainer.sft_config import SFTConfig
 
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.training import TrainSettings
 from verimill.store.folder import Folder
-from verimill.teacher.weights import _dtype
+from verimill.teacher.weights import native_bf16
 from verimill.training import grpo, sft
 from verimill.training.checkpoints import CHECKPOINTS
 from verimill.training.curve import CURVE
@@ -33,6 +36,9 @@ def fit(settings: TrainSettings, out: Path, resume: str | None) -> None:
     except torch.OutOfMemoryError as error:
         raise VerimillError(f"Out of memory. Lower --micro-batch, use LoRA or shrink the images: {error}") from None
     trainer.save_model(str(out))
+    del trainer  # in the loop, the same process loads the student again
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def build_trainer(settings: TrainSettings, out: Path) -> Any:
@@ -53,7 +59,7 @@ def build_trainer(settings: TrainSettings, out: Path) -> Any:
     if settings.method == "sft":
         trainer = sft.JointTrainer(model, data_collator=sft.Collator(processor), **shared)
     else:
-        trainer = trl.GRPOTrainer(model, reward_funcs=grpo.checker_reward, **shared)
+        trainer = GRPOTrainer(model, reward_funcs=grpo.checker_reward, **shared)
     trainer.remove_callback(transformers.PrinterCallback)
     return trainer
 
@@ -75,7 +81,7 @@ def _arguments(settings: TrainSettings, out: Path, rows: int) -> Any:
         "per_device_train_batch_size": micro,
         "gradient_accumulation_steps": each // micro,
         "use_cpu": not gpu,
-        "bf16": _dtype("cuda" if gpu else "cpu") == torch.bfloat16,
+        "bf16": native_bf16(),
         "activation_checkpointing": gpu,
         "remove_unused_columns": False,
         "save_steps": settings.save_every,
@@ -93,7 +99,7 @@ def _arguments(settings: TrainSettings, out: Path, rows: int) -> Any:
             "max_completion_length": settings.max_tokens,
             "use_vllm": settings.vllm,
         }
-    kind: Any = trl.SFTConfig if supervised else trl.GRPOConfig
+    kind: Any = SFTConfig if supervised else GRPOConfig
     if unknown := settings.trl.keys() - {field.name for field in dataclasses.fields(kind)}:
         raise VerimillError(f"--trl: {kind.__name__} has no setting {', '.join(sorted(unknown))}.")
     try:

@@ -7,7 +7,7 @@ from verimill.export.examples import said
 from verimill.training.models import pictures
 
 
-def checker_reward(completions: list[list[dict[str, str]]], checker: list[str], **_: Any) -> list[float]:
+def checker_reward(completions: list[list[dict[str, str]]], checker: list[str], **_: Any) -> list[float | None]:
     return [float(reward(reply[-1]["content"], spec)) for reply, spec in zip(completions, checker, strict=True)]
 
 

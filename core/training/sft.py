@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from trl import SFTTrainer, apply_chat_template
-from trl.trainer.sft_trainer import DataCollatorForVisionLanguageModeling
+from trl.data_utils import apply_chat_template
+from trl.trainer.sft_trainer import DataCollatorForVisionLanguageModeling, SFTTrainer
 
 from verimill.export.examples import said
 from verimill.training.models import pictures
@@ -35,7 +35,7 @@ class Collator:
 
 
 class JointTrainer(SFTTrainer):
-    loss_is_scaled_for_ga = True  # `compute_loss` divides by the rows of the whole step
+    loss_is_scaled_for_ga: Any = True  # `compute_loss` divides by the rows of the whole step
 
     def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: Any) -> tuple[list[Any], Any]:
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)

@@ -17,7 +17,7 @@ from verimill.store.shards import Row, _row_groups
 
 ROWS = "rows.arrow"
 _RECORD = "training.json"
-_FREE_TO_CHANGE = {"save_every", "vllm"}
+_FREE_TO_CHANGE = {"ray_address", "save_every", "vllm"}
 
 _EXAMPLE = pa.struct(
     [("prompt", pa.string()), ("completion", pa.string()), ("images", pa.list_(pa.binary()))],

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("services")
 def test_equal_rewards_are_reported_as_learning_nothing(tiny, awkward, tmp_path):
     done = train("grpo", awkward, model=tiny, out=tmp_path, steps=2, group=2, micro_batch=4, max_tokens=1)
     assert "learning nothing" in done.warnings[0]
-    assert "raise --max-tokens" in done.warnings[0]
+    assert "raise --max-reply" in done.warnings[0]
     weights = load_file(tmp_path / "adapter_model.safetensors")
     assert not any(tensor.any() for name, tensor in weights.items() if "lora_B" in name)
     assert warnings_of([*done.curve, {"frac_reward_zero_std": 0.5}]) == []

@@ -46,7 +46,7 @@ def test_sft_then_grpo_move_the_weights_and_only_targets_carry_loss(services, tm
     options = {"steps": 1, "group": 4, "micro_batch": 4, "max_tokens": 24}
     grpo = train("grpo", tmp_path / "run", model=tmp_path / "sft", out=tmp_path / "grpo", **options)
 
-    assert grpo.curve[0]["reward_std"] > 0, grpo.curve
+    assert grpo.curve[0]["frac_reward_zero_std"] == 0
     after_grpo = load_file(tmp_path / "grpo/adapter_model.safetensors")
     for name, before in after_sft.items():
         assert not torch.equal(after_grpo[name], before)
