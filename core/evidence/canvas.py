@@ -32,7 +32,13 @@ class Canvas:
         self.words = [
             word
             for word in self.words
-            if word.confidence > 0.9
+            if (word.confidence > 0.9 and (len(word.text) > 1 or word.size < 4 * self.text_size))
+            or (
+                len(word.text) == 2
+                and word.confidence > 0.7
+                and word.size < 1.5 * self.text_size
+                and self._goes_on(word)
+            )
             or (word.size < 2.5 * self.text_size and not re.fullmatch(r"[^\W\d][^\W\da-z]?['.]?", word.text))
         ]
         # A dash with nothing after it is a tick mark.

@@ -71,9 +71,17 @@ def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> C
         reading
         for reading in scope
         if reading not in covered and reading.label not in named[: len(named) * _says("except|excluding|other", words)]
-        if tokens(reading.label) not in _SUMMARY_ROWS and tokens(reading.series) not in _SUMMARY_ROWS
         if reading.printed or figure.kind != "stem-and-leaf"
     ]
+    # A "Total" row or column is no item, unless the question is about the values as such.
+    tracks = {reading.track for reading in covered}
+    summaries = [
+        r
+        for r in missing
+        if tokens(r.label) in _SUMMARY_ROWS or (tokens(r.series) in _SUMMARY_ROWS and r.track not in tracks)
+    ]
+    if summaries == missing and not _says(f"{_EVERYTHING}|value|bar", wording):
+        missing = []
     if not missing:
         return Check.of("inventory", True) if figure.complete and covered else _not_applicable(UNREADABLE)
     # "The European countries" or "the last three years" pick rows in a way that only a reader of the question sees.
@@ -81,17 +89,14 @@ def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> C
     by_label = _says(_ONE_SIDE, wording) and all(re.search(r"\d", label) for label in figure.labels)
     at_ends = not any(reading in missing for reading in _between(scope, covered))
     # A series that no fact touches may be one that the question rules out in words of its own.
-    other_series = (
-        not {reading.track for reading in missing} & {reading.track for reading in covered}
-        and len({r.label for r in scope}) > 1
+    other_series = not {reading.track for reading in missing} & tracks and len({r.label for r in scope}) > 1
+    # A line passes over years for which it has no point.
+    shown = {word.text for word in page.canvas.words}
+    unmarked = figure.kind == "line" and not any(
+        r.printed or r.label in shown or not r.label.isdecimal() for r in missing
     )
-    if (
-        unbound
-        or few
-        or other_series
-        or _says(_SOME, wording)
-        or (by_label and at_ends and not _is_threshold(words, figure))
-    ):
+    one_side = by_label and at_ends and not _is_threshold(words, figure)
+    if unbound or few or other_series or unmarked or one_side or summaries == missing or _says(_SOME, wording):
         return _not_applicable(UNREADABLE)
     skipped = ", ".join(" / ".join(filter(None, (reading.label, reading.series))) for reading in missing[:5])
     return Check.of("inventory", False, f"the facts skip {skipped}")

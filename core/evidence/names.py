@@ -11,7 +11,7 @@ Tokens = tuple[str, ...]
 
 _SIGNS = {"&": " and ", "+": " plus ", "<": " under ", ">": " over ", "≤": " under ", "≥": " over "}
 _MONTHS = "january february march april june july august september october november december"
-_SHORT = {month[:3]: month for month in _MONTHS.split()} | {"sept": "september"}
+_SHORT = {month[:3]: month for month in _MONTHS.split()} | {"sept": "september", "i": "1"}  # OCR reads I as 1
 
 
 @lru_cache(maxsize=8192)
@@ -48,7 +48,8 @@ def _fold(words: Tokens) -> str:
 
 def _misread(a: Tokens, b: Tokens) -> bool:
     """One wrong letter in a long name. Numbers and short words tell labels apart, so they must agree."""
-    marks = [[word for word in words if len(word) < 3 or word[0].isdigit()] for words in (a, b)]
+    short = 3 if len(a) == len(b) else 0  # with a space lost, short words cannot be compared
+    marks = [[word for word in words if len(word) < short or word[0].isdigit()] for words in (a, b)]
     allowed = (len(_squashed(b)) >= 8) + (len(_squashed(b)) >= 30)
     return allowed > 0 and marks[0] == marks[1] and Levenshtein.distance(_squashed(a), _squashed(b)) <= allowed
 

@@ -70,4 +70,6 @@ def unit_fits(claimed: str, beside: str, headings: list[str]) -> bool | None:
             fits = None
         elif any(dimension != "scale" for dimension, _ in declared):
             return False
+        elif any(("share", "%") in layer for layer in layers):  # as in "% who say", over bare numbers
+            fits = None
     return fits

@@ -52,3 +52,9 @@ def test_an_unread_page_says_so_only_for_a_question_about_everything():
     page, facts = Page(Image.new("RGB", (50, 50)), []), [fact("AB"), fact("BC")]
     assert verdict(page, "Which side is the longest?", facts) == UNREADABLE
     assert verdict(page, "What is the sum of AB and BC?", facts) == "not_applicable"
+
+
+def test_a_series_called_total_is_inventoried_like_any_other():
+    page = tabled("Year|Local|Total;2016|7|67;2017|8|69;2018|9|63")
+    facts = [fact(year, series="Total") for year in ("2016", "2018")]
+    assert verdict(page, "What is the highest value for Total?", facts) == "failed"

@@ -217,3 +217,39 @@ def test_words_that_ocr_missed_never_turn_into_a_wrong_pass():
         for (label, series), truth in truths.items():
             passing = {value for value in truths.values() if outcome(page, label, value, series) == "passed"}
             assert passing <= {truth}
+
+
+def with_empty_bar(axes):
+    for offset, name, values in ((-0.2, "Men", [40, 25, 31]), (0.2, "Women", [22, 0, 36])):
+        axes.bar_label(axes.bar(np.arange(3) + offset, values, 0.36, label=name), padding=2)
+    axes.set_xticks(range(3), ["Oak", "Elm", "Ash"])
+    axes.set_ylim(0, 55)
+    axes.legend()
+
+
+def diverging(axes):
+    rows = ["Young", "Old", "Everyone"]
+    for name, sign, values, shades in (
+        ("Against", -1, [44, 61, 52], ["orange", "orange", "sienna"]),
+        ("For", 1, [50, 33, 41], ["yellowgreen", "yellowgreen", "darkgreen"]),
+    ):
+        bars = axes.barh(rows, sign * np.array(values), color=shades)
+        axes.bar_label(bars, values, padding=3)
+        axes.text(sign * 22, 2.55, name, ha="center")
+    axes.set(xticks=[], xlim=(-72, 85), ylim=(-0.5, 2.9), title="% who say")
+    axes.text(75, 2.55, "Net", ha="center")
+    for place, net in enumerate([94, 95, 93]):
+        axes.text(75, place, net, ha="center", va="center")
+    axes.spines[:].set_visible(False)
+
+
+def test_a_bar_too_short_to_see_keeps_its_number():
+    assert outcome(plotted(with_empty_bar), "Elm", "0", "Women") == "passed"
+
+
+def test_series_named_over_their_columns():
+    page = plotted(diverging)
+    assert [outcome(page, "Old", value, "Against") for value in ("61", "33")] == ["passed", "failed"]
+    assert outcome(page, "Everyone", "41", "For", unit="%") == "passed"
+    assert outcome(page, "Everyone", "41", "For", unit="kg") == UNSURE
+    assert outcome(page, "Old", "95", "Net") == UNSURE

@@ -6,7 +6,7 @@ from statistics import median
 
 from verimill.evidence.canvas import Canvas
 from verimill.evidence.figures.axes import Axis, find_axes
-from verimill.evidence.figures.barshapes import Segment, Shape, find_bars, mended, slots_of, solid_shapes
+from verimill.evidence.figures.barshapes import Segment, Shape, find_bars, mended, shaded_alike, slots_of, solid_shapes
 from verimill.evidence.figures.barvalues import BarValues
 from verimill.evidence.figures.categories import Category, labels_below, labels_beside
 from verimill.evidence.figures.legends import read_legend
@@ -47,6 +47,9 @@ class _Chart:
             return None
         drawn = {segment.rect.flipped(self.level) for segment in self.segments}
         legend = read_legend(self.canvas, [shape for shape in self.shapes + self.round_ones if shape[1] not in drawn])
+        if self.level and len(legend) < 2:
+            self.bars = shaded_alike(self.bars)
+            self.segments = [segment for bar in self.bars for segment in bar]
         colours = list(dict.fromkeys(segment.colour for segment in self.segments))
         names = {entry.colour: entry.name for entry in legend if entry.colour in colours}
         taken = [tick.rect for axis in axes for tick in axis.ticks] + [name.rect for name in names.values()]
@@ -157,18 +160,26 @@ class _Chart:
         # Without a legend, colours that never share a label only decorate.
         several = len(names) > 1 or any(len(segments) > 1 for segments in owned.values())
         readings, complete = [], sum(map(len, owned.values())) == len(self.segments)
+        self.spare = [text for text in texts if text.is_value and not any(c.label.rect.holds(text.rect) for c in owned)]
         for category, segments in owned.items():
             if len({segment.colour for segment in segments}) < len(segments):
-                segments, complete = [], False
+                complete = False
+                continue
             for segment in segments:
                 name = names.get(segment.colour)
                 track = colours.index(segment.colour) if several else 0
                 readings.append(self._reading(segment, category.label, name.text if name else "", track))
             if not segments and not several:
-                readings.append(self._barless(category, texts, next(iter(names.values()), None)))
-            complete &= bool(segments) or not several
-        if several and len(readings) < len(categories) * len(colours) and len(readings) > len(categories):
-            complete = False  # a segment may be too thin to see
+                readings.append(self._barless(category, 0, next(iter(names.values()), None), 0))
+            for track, colour in enumerate(colours if several and grouped else []):
+                offsets = [s.rect.x - c.position for c, own in owned.items() for s in own if s.colour == colour]
+                if offsets and all(segment.colour != colour for segment in segments):
+                    found = self._barless(category, median(offsets), names.get(colour), track)
+                    readings += [found] * found.printed
+        if several and len(readings) < len(categories) * len(colours):
+            # A series may have no value here; or one too thin to see, whose number is then left over.
+            around = self.plot.grown(2 * self.canvas.text_size)
+            complete &= bool(self.printed) and not any(around.holds(t.rect.flipped(self.level)) for t in self.spare)
         steps = [b - a for a, b in itertools.pairwise(positions)]
         complete &= not steps or max(steps) < 1.6 * median(steps) or self.level
         return self._figure(readings, complete) if 2 * len(readings) > len(self.segments) else None
@@ -187,20 +198,20 @@ class _Chart:
             track,
         )
 
-    def _barless(self, category: Category, texts: list[Text], series: Text | None) -> Reading:
+    def _barless(self, category: Category, offset: float, series: Text | None, track: int) -> Reading:
         """A bar too short to see still has its number at the baseline."""
         baseline, size = self.bars[0][0].start, self.canvas.text_size
         lengths = [(abs(s.end - s.start), abs(t.number.amount)) for s, t in self.printed.items() if t.number]
         pixels, amount = max(lengths, default=(1.0, 0.0))
         near = [
             text
-            for text in texts
+            for text in self.spare
             for rect in [text.rect.flipped(self.level)]
-            if text.number and text.is_value and not category.label.rect.holds(text.rect)
-            if abs(rect.x - category.position) < max(0.45 * self.width, 0.4 * size)
+            if text.number and abs(rect.x - category.position - offset) < max(0.45 * self.width, 0.4 * size)
             if abs(rect.y - baseline) < rect.height / 2 + 2 * size and abs(text.number.amount) <= 5 * amount / pixels
         ]
         value, box = near[0] if len(near) == 1 else None, self.canvas.box
+        self.spare = [text for text in self.spare if text is not value]
         return Reading(
             "bar",
             category.label.text,
@@ -209,6 +220,7 @@ class _Chart:
             box(category.label.rect),
             box((value or category.label).rect),
             confidence=min(value.confidence, GUESSED) if value else 0.0,
+            track=track,
         )
 
     def _figure(self, readings: list[Reading], complete: bool) -> Figure | None:

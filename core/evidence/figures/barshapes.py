@@ -1,6 +1,6 @@
 """Finding bars in pixels. Rectangles here are upright: those of a level chart are flipped first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 import cv2
@@ -111,6 +111,20 @@ def _bars(shapes: list[Shape], zero: float | None, direction: int) -> list[Bar]:
 def slots_of(bars: list[Bar]) -> list[float]:
     """The x positions at which bars stand."""
     return [median(slot) for slot in clusters((segment.rect.x for bar in bars for segment in bar), float, 2)]
+
+
+def shaded_alike(bars: list[Bar]) -> list[Bar]:
+    """Gives a highlighted row the others' colours, where every row has the same places and no colour changes place."""
+    places: dict[tuple[bool, int], list[Segment]] = {}
+    for bar in bars:
+        for index, segment in enumerate(bar):
+            places.setdefault((segment.end > segment.start, index), []).append(segment)
+    shades = [{segment.colour for segment in place} for place in places.values()]
+    regular = {len(place) for place in places.values()} == {len(slots_of(bars))}
+    if len(places) < 2 or not regular or sum(map(len, shades)) > len(set().union(*shades)):
+        return bars
+    colours = {segment: place[-1].colour for place in places.values() for segment in place}
+    return [[replace(segment, colour=colours[segment]) for segment in bar] for bar in bars]
 
 
 def _stack(slot: list[Shape], baseline: float, sign: int) -> Bar:

@@ -3,9 +3,12 @@
 import itertools
 from dataclasses import replace
 
+import numpy as np
+
 from verimill.evidence.canvas import Canvas
 from verimill.evidence.figures.axes import Axis, fit, rules_beside, snap
 from verimill.evidence.figures.categories import Category, labels_below
+from verimill.evidence.figures.traces import Trace
 from verimill.evidence.pixels import Rect
 from verimill.evidence.text import Text, rows
 
@@ -29,7 +32,7 @@ def places_below(canvas: Canvas, texts: list[Text], plot: Rect, axis: Axis | Non
             replace(category, position=snapped.get(index, category.position)) for index, category in enumerate(found)
         ]
     slanted = any(category.label.angle for category in found)
-    return _years(found, plot) or _evened(found), 0.7 if exact else 4.0 if slanted else 1.5
+    return _years(found, plot) or _evened(found), 0.7 if exact else canvas.text_size if slanted else 1.5
 
 
 def _evened(found: list[Category]) -> list[Category]:
@@ -65,3 +68,27 @@ def _years(found: list[Category], plot: Rect) -> list[Category]:
         )
         places.append(Category(label, x))
     return places
+
+
+def onto_bends(places: list[Category], error: float, traces: list[Trace]) -> tuple[list[Category], float]:
+    """A slanted label places its point only roughly. Where the lines bend, they show the offset."""
+
+    def misfit(shift: float) -> float:
+        xs, total = np.array([place.position + shift for place in places]), 0.0
+        for trace in traces:
+            columns, heights = trace.columns + 0.5, trace.heights[trace.columns]
+            total += float(
+                np.minimum(np.abs(np.interp(columns, xs, np.interp(xs, columns, heights)) - heights), 5).mean()
+            )
+        return total
+
+    if error <= 2:
+        return places, error
+    shift: float = min(range(-12, 13), key=misfit)
+    if min(misfit(shift - 4), misfit(shift + 4)) < 1.6 * misfit(shift):
+        # No clear bends. Lines that are as long as the row of labels start and end at them.
+        start, end = min(t.columns[0] for t in traces), max(t.columns[-1] + 1 for t in traces)
+        shift = float(start + end - places[0].position - places[-1].position) / 2
+        if abs(shift) > 12 or not 0 <= end - start - (places[-1].position - places[0].position) <= 10:
+            return places, error
+    return [replace(place, position=place.position + shift) for place in places], 1.2

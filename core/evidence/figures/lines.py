@@ -10,7 +10,7 @@ from verimill.evidence.canvas import Canvas
 from verimill.evidence.figures.axes import Axis, find_axes, fit
 from verimill.evidence.figures.categories import Category
 from verimill.evidence.figures.linenames import named_beside, named_in_legend
-from verimill.evidence.figures.lineplaces import places_below
+from verimill.evidence.figures.lineplaces import onto_bends, places_below
 from verimill.evidence.figures.traces import Trace, find_traces, single_lines
 from verimill.evidence.numerals import finest_steps
 from verimill.evidence.pixels import Rect
@@ -57,6 +57,7 @@ def read_lines(canvas: Canvas) -> Figure | None:
     categories, x_error = places_below(canvas, texts, plot, axis)
     if len(categories) < 2:
         return None
+    categories, x_error = onto_bends(categories, x_error, traces)
     points = [
         _point(canvas, trace, category, *found)
         for category in categories

@@ -12,7 +12,7 @@ from verimill.evidence.canvas import Canvas
 from verimill.evidence.figures.barshapes import solid_shapes
 from verimill.evidence.figures.legends import read_legend
 from verimill.evidence.numerals import numeral
-from verimill.evidence.pixels import Colour, Rect, morph
+from verimill.evidence.pixels import Array, Colour, Rect, morph
 from verimill.evidence.readings import Figure, Reading
 from verimill.evidence.text import Text, wrapped
 
@@ -46,13 +46,9 @@ def read_pie(canvas: Canvas) -> Figure | None:
     legend = {entry.colour: entry.name for entry in read_legend(canvas, shapes)}
     legend = legend if len(legend) > 1 else {}
     texts = [
-        text
-        for text in canvas.texts
-        if not text.angle
-        and _reach(text.rect, disc) < 1.9
-        and not any(n.rect.holds(text.rect) for n in legend.values())
+        text for text in canvas.texts if not text.angle and not any(n.rect.holds(text.rect) for n in legend.values())
     ]
-    tags = [tag for block in wrapped(texts, 0.9) for tag in _tags(block, disc)]
+    tags = [tag for block in wrapped(texts, 0.9) for tag in _tags(block) if _reach(tag.rect, disc) < 2.1]
     keyed = {part: _tag(legend[part.colour]) for part in slices if part.colour in legend}
     scale = _scale([tag for tag in tags if tag.value], slices, disc, keyed)
     readings, box = [], canvas.box
@@ -63,9 +59,9 @@ def read_pie(canvas: Canvas) -> Figure | None:
         for part in slices
         if _fits(tag, part, scale) and _off(tag, part, disc) < (45 if tag.name else 4)
     ]
-    for tag, part in sorted(
-        pairs, key=lambda pair: _misfit(*pair, scale) + max(_off(*pair, disc), -5) / (10 if pair[0].name else 1)
-    ):
+    # Where a name is printed with the number, a leader line may have taken both far from their slice.
+    cost = {(t, p): _misfit(t, p, scale) + max(_off(t, p, disc), -5) / (10 if t.name else 1) for t, p in pairs}
+    for tag, part in sorted(cost, key=cost.__getitem__):
         if part not in valued and tag not in valued.values():
             valued[part] = tag
     for part in slices:
@@ -82,13 +78,24 @@ def read_pie(canvas: Canvas) -> Figure | None:
 def _disc(canvas: Canvas) -> Rect | None:
     filled = morph(morph(canvas.ink, cv2.MORPH_OPEN, 3, 3), cv2.MORPH_CLOSE, 7, 7)
     outlines, _ = cv2.findContours(
-        morph(filled, cv2.MORPH_OPEN, 11, 11).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        morph(filled, cv2.MORPH_OPEN, 11, 11).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
     )
     for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:3]:
-        (x, y), radius = cv2.minEnclosingCircle(outline)
+        radius = cv2.minEnclosingCircle(outline)[1]
         if radius > 3 * canvas.text_size and cv2.contourArea(cv2.convexHull(outline)) > 0.87 * math.pi * radius**2:
-            return Rect(x, y, x + 1, y + 1).grown(radius)
+            return _circle(outline.reshape(-1, 2) + 0.5)
     return None
+
+
+def _circle(rim: Array) -> Rect:
+    """The circle through most of the outline: a label or a rule may touch the disc, and a slice may be missing."""
+    kept = rim
+    for _ in range(5):
+        x, y, rest = np.linalg.lstsq(np.c_[2 * kept, np.ones(len(kept))], (kept**2).sum(1))[0].tolist()
+        radius = math.sqrt(max(1.0, rest + x * x + y * y))
+        off = np.abs(np.hypot(*(rim - (x, y)).T) - radius)
+        kept = rim[off <= np.quantile(off, 0.65)]
+    return Rect(x, y, x, y).grown(radius)
 
 
 def _slices(canvas: Canvas, disc: Rect) -> list[_Slice]:
@@ -157,7 +164,7 @@ def _tag(line: Text) -> _Tag:
     return _Tag(line, None, line.rect)
 
 
-def _tags(block: list[Text], disc: Rect) -> list[_Tag]:
+def _tags(block: list[Text]) -> list[_Tag]:
     """A block of lines holds one tag for each number; names follow or precede their numbers throughout."""
     lines = [_tag(line) for line in block]
     if any(tag.name is None for tag in lines):  # where a number has a line to itself, the other lines are names

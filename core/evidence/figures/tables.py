@@ -173,7 +173,7 @@ def _stem_and_leaf(canvas: Canvas, grid: list[Row]) -> Figure:
             rect = (leaves or stem).rect
             # OCR drops one of a run of equal digits now and then, so they are counted in pixels too.
             ink = difference(canvas.pixels[rect.slices], canvas.colour_around(rect)) > 80
-            sure = digits.isdecimal() and len(runs(ink.any(0))) == len(digits)
+            sure = digits.isdecimal() and len(runs(ink.sum(0) > 0)) == len(digits)
             text = "; ".join(digits) if sure else ""
             readings.append(Reading("stem-and-leaf", stem.text, "Leaf", text, canvas.box(stem.rect), canvas.box(rect)))
     return Figure("stem-and-leaf", readings, len(readings) == len(grid) and _evenly_spaced(grid), "Stem")

@@ -161,7 +161,8 @@ def single_lines(canvas: Canvas, traces: list[Trace], area: Rect) -> tuple[list[
         if len(trace.columns) > max(0.1 * area.width, 3 * trace.doubled) and trace.mask.sum() < 14 * len(trace.columns):
             lines.append(trace)
         else:
-            strays |= trace.doubled > 0.15 * area.width or (coloured and drawn > 0.6 * area.width)
+            lettering = trace.mask[canvas.text_mask].sum() > 0.6 * trace.mask.sum()
+            strays |= (trace.doubled > 0.15 * area.width and not lettering) or (coloured and drawn > 0.6 * area.width)
     return lines, strays
 
 
