@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 from verimill.evidence.program_facts import leaves
 from verimill.sandbox import ProgramError, Run, Session, Symbolic
@@ -54,11 +54,13 @@ def perturbed_runs(
 ) -> Iterator[tuple[dict[str, object], Run]]:
     """Runs with one fact changed, the facts taking turns. One that ends in an error or no result is left out."""
     turns = zip_longest(*(variations(values[name], marks) for name in names))
-    changes = ((name, new) for turn in turns for name, new in zip(names, turn, strict=True) if new is not None)
-    for name, new in islice(changes, MAX_RUNS):
+    singles = ({name: new} for turn in turns for name, new in zip(names, turn, strict=True) if new is not None)
+    # A look-up by value ("which bar shows 16?") has no result after most single changes. A swap moves it.
+    swaps = ({names[0]: values[other], other: values[names[0]]} for other in names[1:])
+    for change in chain(islice(singles, MAX_RUNS), islice(swaps, MAX_RUNS)):
         if session.spent:
             return
-        changed = {**values, name: new}
+        changed = {**values, **change}
         try:
             run = session.run(changed)
         except ProgramError:

@@ -245,3 +245,14 @@ def test_a_range_rests_on_every_bar_and_a_slip_fails(numbers):
     report = check_program(program, facts, to_text(spread))
     assert (report.check.outcome, report.depends_on) == ("passed", names)
     assert outcome(program, facts, to_text(spread + Fraction(1, 10))) == "failed"
+
+
+def test_a_look_up_by_value_depends_on_its_facts():
+    program = "bars = {'Spain': a, 'France': b, 'Peru': c}\nanswer = [name for name in bars if bars[name] == wanted][0]"
+    facts = [*BARS, fact("wanted", "12", label="12%", source="question")]
+    assert outcome(program, facts, "Spain") == "passed"
+
+
+@pytest.mark.parametrize("printed", ["6.08 x 10^3", "6.08X10³", "6.08 × 10^3"])
+def test_a_letter_x_before_a_power_of_ten_is_times(printed):
+    assert fact_value(fact("volume", printed)) == 6080
