@@ -151,6 +151,10 @@ def _ray(scratch: Path, address: str | None) -> Iterator[None]:
             ray.shutdown()
         return
 
+    # Ray read these switches on import, which a program may have done before it imported us.
+    from ray._private import ray_constants
+
+    ray_constants.ENABLE_RAY_CLUSTER = ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     # Ray's head probes cloud metadata addresses unless this file is in HOME, and has no switch for it.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     home, ours = str(Path.home()), psutil.Process()
