@@ -53,10 +53,6 @@ def _fetch(kind: Any, name: str, revision: str | None, **options: Any) -> Any:
     return kind.from_pretrained(name, revision=revision, **options)
 
 
-def _dtype(device: str) -> torch.dtype:
-    return torch.bfloat16 if native_bf16() else torch.float32
-
-
 def _threads() -> int:
     """The cores that this process may really use. Ray tells its actors that there is one."""
     limits = [_MOST_THREADS, psutil.cpu_count(logical=False) or 1]

@@ -103,6 +103,7 @@ def traits_of(readings: Sequence[Reading], unit: str, captions: str) -> set[Trai
     years = all(map(is_year, labels))
     times = years or _in_sequence(labels)
     percent = "%" in about or bool(re.search(r"(?i)percent|\bshare\b", about))
+    whole = percent and abs(sum(values) - 100) <= 1
     # A title speaks for a column only if the column's header does not name a measure of its own.
     subject = series if kind == "table" and _MEASURE.search(series) else about
     # Stocks, such as the number of stores, add up across places but not across years.
@@ -113,8 +114,8 @@ def traits_of(readings: Sequence[Reading], unit: str, captions: str) -> set[Trai
         "additive": kind == "pie" or (summable and not percent and not _INTENSIVE.search(about) and "/" not in unit),
         "scalable": min(values) > 0 and not _NO_TRUE_ZERO.search(about),
         "absolute": not percent,
-        "independent": kind != "pie",
-        "slices": kind == "pie" and unit == "%" and abs(sum(values) - 100) <= 1,
+        "independent": kind != "pie" and not whole,
+        "slices": kind == "pie" and unit == "%" and whole,
         "prices": kind == "table" and CURRENCY.match(unit) and named and priced and min(values) > 0,
         "times": times,
         "years": years,

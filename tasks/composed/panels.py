@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from verimill.evidence.numerals import numeral
 from verimill.evidence.readings import Reading
 from verimill.schemas.evidence import Box, Fact
 from verimill.tasks.composed.case import Setting
@@ -40,7 +41,7 @@ def find_panel(pages: "list[Page]", rng: random.Random) -> Panel | str:
     if any(page.figure and page.figure.kind == "stem-and-leaf" for page in pages):
         return "no operator takes a stem-and-leaf plot"
     if not any(reading.number for page in pages for reading in page.readings):
-        return "the figure prints no values beside its labels"
+        return "no printed number was found bound to a label"
     return f"no series has {FEWEST} different printed amounts of one thing, each under a label of its own"
 
 
@@ -76,7 +77,7 @@ def _panel(page: "Page", columns: list[list[Reading]], index: int, *, several: b
         ),
         [],
     )
-    notes = " ; ".join(text for text in captions(page, page.figure) if text != heading)
+    notes = " ; ".join(text for text in captions(page, page.figure) if text != heading and not numeral(text))
     traits = traits_of(main, unit, notes)
     if partners:
         traits.add("paired")
@@ -115,7 +116,8 @@ def _fact(reading: Reading, image: int) -> Fact:
 
 
 def _bare(name: str) -> str:
-    """Without footnote marks, or quotes around the whole."""
+    """Without footnote marks or quotes around the whole, and with the space that OCR drops beside & or /."""
+    name = re.sub(r" ([&/]) ?|([&/]) ", r" \1\2 ", name)
     return re.sub(r"""^['"‘“](.*)['"’”]$""", r"\1", name.strip("*†¹ "))
 
 

@@ -113,6 +113,8 @@ def _answer_form(operator: Operator, case: Case, rng: random.Random) -> str:
         sentences.append(rng.choice(("Round to {}.", "Round your answer to {}.")).format(_decimals(places)))
     if operator.contract == "list":
         sentences.append("Give the labels in that order, separated by commas.")
+    elif operator.contract == "category":
+        sentences.append("Answer with the label.")
     return " ".join(sentences)
 
 

@@ -10,7 +10,7 @@ ranking:
   - Put {all} in order of {value}, from largest to smallest.
 nearest_mean:
   - Which of {all} has the {value} closest to the mean of these {count}?
-  - Average the {value}s for {all}. Which of them lies nearest to that average?
+  - Average the {value}s for {all}. Whose {value} lies nearest to that average?
 far_pairs:
   - From {all}, how many different pairs can be chosen whose {value}s differ by more than {limit_gap}?
   - Compare {all} two at a time. In how many of the pairs are the {value}s more than {limit_gap} apart?
@@ -42,7 +42,7 @@ top_share:
   - What percentage of the combined total for {all} comes from the largest of these {count}?
   - Add up the {value}s for {all}. What percentage of that sum is the highest of them?
 shifted_spread:
-  - Suppose the {value} for {a} rose by {rise}% and that for {b} fell by {fall}%. What would then be the gap between the highest and the lowest of {all}?
+  - Suppose the {value} for {a} rose by {rise}% and that for {b} fell by {fall}%. What would then be the gap between the highest and the lowest {value} among {all}?
   - If the {value} for {a} were {rise}% higher and that for {b} were {fall}% lower, what would be the range of the {value}s for {all}?
 bar_length:
   - Suppose the {value}s are drawn as bars from a baseline of zero, and the bar for {a} is {length} cm long. How many centimetres longer is the bar for {b} than the bar for {c}?

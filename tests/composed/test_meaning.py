@@ -2,6 +2,7 @@ import pytest
 
 from verimill.evidence.readings import Reading
 from verimill.tasks.composed.meaning import are_quantities, is_item, measure_alike, traits_of
+from verimill.tasks.composed.panels import _bare
 
 BOX = (0, 0, 1, 1)
 PEOPLE, YEARS, DAYS = "Ann|Bob|Cyd", "2011|2012|2013", "Monday|Tuesday|Wednesday"
@@ -45,6 +46,7 @@ def test_only_amounts_of_one_thing_are_compared(heading, series, labels, texts, 
         ("Height", PEOPLE, "4|9|6", "Trees planted", "", "additive"),
         ("Noon", DAYS, "4|9|6", "Temperature", "", "additive scalable"),
         ("Votes", PEOPLE, "40%|9%|6%", "", "", "additive absolute slices"),
+        ("Votes", PEOPLE, "85%|10%|5%", "", "", "independent"),
         ("Profit", PEOPLE, "$4|-$9|$6", "", "", "scalable prices"),
         ("", "cup|jug|pan", "$4|$9|$6", "", "prices", "additive"),
         ("", "rent|wages|tax", "$4|$9|$6", "Budget", "", "prices"),
@@ -73,6 +75,11 @@ def test_angles_need_the_whole_pie():
 )
 def test_only_like_columns_are_subtracted(first, second, wanted):
     assert measure_alike(*(column(series, "Ann", "1")[0] for series in (first, second))) is wanted
+
+
+def test_labels_are_tidied():
+    printed = ["Tram &Metro", "R&D", "km/h", "Bus / coach", "J. Crew**", "'More'", "Don't know"]
+    assert list(map(_bare, printed)) == ["Tram & Metro", "R&D", "km/h", "Bus / coach", "J. Crew", "More", "Don't know"]
 
 
 def test_summaries_and_cut_off_labels_are_no_items():
