@@ -11,7 +11,7 @@ from verimill.cli.status import RunFolder
 if TYPE_CHECKING:
     from verimill.schemas.training import Calibration, Evaluation
 
-_MODEL = "A model's folder, embedded:HUB_ID, or a name that the API serves."
+_MODEL = "A model's folder or hub id, or a name that --base-url serves."
 BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible API that serves the student.")]
 Revision = Annotated[str | None, typer.Option(help="Names the served weights, so that their replies can be reused.")]
 MaxTokens = Annotated[int, typer.Option("--max-reply", help="Tokens in a reply. One that hits this counts as wrong.")]

@@ -59,7 +59,7 @@ def checked(method: Method, runs: tuple[Location, ...], options: dict[str, Any])
     named = {"method": method, "runs": [Folder(run).uri for run in runs], "model": model}
     settings = validated(TrainSettings, options | named)
     if settings.vllm:
-        require("it as TRL pins it: pip install 'trl[vllm]'", "vllm")
+        require("it as docs/training.md shows, since some of its pins clash with ours", "vllm")
     return settings
 
 

@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from verimill.answers import CheckerSpec
@@ -44,11 +45,12 @@ Outcome = bool | Fault
 
 
 def student_endpoint(model: str | os.PathLike[str], **options: Any) -> Endpoint:
-    """`model` is a served name, a model's folder or embedded:HUB_ID. A folder's revision follows its weights."""
+    """`model` is a served name, a model's folder or a hub id. A folder's revision follows its weights."""
     name = os.fspath(model)
     local = name.removeprefix(f"{EMBEDDED}:")
-    # vLLM serves a model under its path, so with a URL a path is only a name.
-    if local != name or (not options.get("base_url") and (os.path.isdir(name) or name.startswith(("/", ".", "~")))):  # noqa: PTH112
+    # vLLM serves a model under its path or hub id, so with a URL those are only names. OpenAI's have no slash.
+    hub_id = "/" in name and ":" not in name and not os.environ.get("OPENAI_BASE_URL")
+    if local != name or (not options.get("base_url") and (hub_id or Path(name).expanduser().is_dir())):
         local = located(local)
         name, options = f"{EMBEDDED}:{local}", options | {"revision": revision_of(local) or options.get("revision")}
     endpoint = load_settings(None, model=name, **options).teacher
@@ -68,8 +70,8 @@ class Desk(Folder):
         return self._images.read_image(name) if self._images else super().read_image(name)
 
     def sitting(self, endpoint: Endpoint) -> int:
-        """A server may have new weights under the old name. Without a revision, only unfinished work is replayed."""
-        return 0 if endpoint.revision or endpoint.embedded else len(self.files(self._finished(endpoint)))
+        """A server or hub may have new weights under a name. Without a revision, only unfinished work is replayed."""
+        return 0 if endpoint.revision else len(self.files(self._finished(endpoint)))
 
     def finish(self, endpoint: Endpoint) -> None:
         self.write(f"{self._finished(endpoint)}/{self.sitting(endpoint)}", b"")

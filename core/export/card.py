@@ -33,8 +33,8 @@ def card(trainer: str, selection: Selection, runs: list[Run], written: list[Data
     parts = [
         f"---\n{front}---",
         f"# Verified reasoning data for {trainer}",
-        "Made by verimill. The answers and reasoning are model-labelled and passed its verification gates. The split "
-        "is by image (by question, for text), so nothing held out has a relative among the training rows.",
+        "Made by verimill. The answers and reasoning are model-labelled and passed its checks. The split "
+        "is by image (by question, for text), so all the questions about one image are on the same side.",
         "\n".join(f"- {describe(table, counts)}." for table, counts in tables),
         *([f"Filter: {_text(selection.where)}"] if selection.where else []),
         "## Train",

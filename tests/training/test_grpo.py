@@ -15,7 +15,7 @@ def test_equal_rewards_are_reported_as_learning_nothing(tiny, awkward, tmp_path)
     assert "raise --max-reply" in done.warnings[0]
     weights = load_file(tmp_path / "adapter_model.safetensors")
     assert not any(tensor.any() for name, tensor in weights.items() if "lora_B" in name)
-    assert warnings_of([*done.curve, {"frac_reward_zero_std": 0.5}]) == []
+    assert warnings_of([*done.curve, done.curve[0] | {"frac_reward_zero_std": 0.5}]) == []
 
 
 def test_rows_meet_their_own_checkers_and_middling_ones_come_twice(tiny, tmp_path, monkeypatch):

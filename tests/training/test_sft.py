@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 
 from tests.export.made import make_run, reversed_row, row
 from tests.training.tiny import save_tiny
-from verimill import VerimillError
+from verimill import VerimillError, calibrate
 from verimill.export.examples import sft_examples
 from verimill.flows.train import train
 from verimill.training.checkpoints import revision_of
@@ -84,6 +84,7 @@ def test_a_text_model_trains_on_text_rows_and_refuses_images(awkward, tmp_path):
     done = train("sft", run, model=model, out=tmp_path / "sft", steps=3, micro_batch=3, learning_rate=0.01)
     assert done.curve[-1]["loss"] < done.curve[0]["loss"]
     assert train("grpo", run, model=tmp_path / "sft", out=tmp_path / "rl", steps=1, group=2, max_tokens=4).finished
+    assert calibrate(run, tmp_path / "rl", rollouts=2, max_tokens=2).never == 3
     with pytest.raises(VerimillError, match="is a text model, and the rows have images"):
         train("sft", awkward, model=model, out=tmp_path / "other")
 
@@ -113,6 +114,11 @@ def test_a_killed_training_resumes_to_the_same_weights_though_the_run_has_change
     assert [point["loss"] for point in resumed.curve] == pytest.approx([point["loss"] for point in whole.curve])
     weights = [load_file(folder / "adapter_model.safetensors") for folder in (out, tmp_path / "whole")]
     torch.testing.assert_close(*weights)
+
+
+def test_a_training_that_diverges_says_so(tiny, awkward, tmp_path):
+    done = train("sft", awkward, model=tiny, out=tmp_path, steps=3, batch=1, lora_rank=0, learning_rate=1e30)
+    assert "no longer finite" in done.warnings[0]
 
 
 @pytest.mark.parametrize(

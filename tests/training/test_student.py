@@ -115,6 +115,7 @@ def test_a_checkpoint_replays_its_rollouts_until_its_weights_change(tmp_path):
         calls.append(read_totals(Desk(f"{run}/rollouts")).overall().calls)
     assert calls == [2, 2, 4]
     assert student_endpoint(f"embedded:{model}") == student_endpoint(model)
+    assert student_endpoint("Qwen/Qwen2.5-VL-3B-Instruct").embedded
     assert not student_endpoint(model, base_url="http://127.0.0.1:1/v1").embedded
 
 
