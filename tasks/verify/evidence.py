@@ -20,10 +20,11 @@ INVENTORY = "(inventory)"  # the finding that no item is left out; no fact can h
 
 
 def load_bearing(solution: Solution) -> list[Fact]:
-    """The facts that the answer rests on."""
+    """The facts that the answer rests on. A relation in the image shapes a program without being named in it."""
     if solution.run is None:
         return solution.facts
-    return [fact for fact in solution.facts if fact.name in solution.run.depends_on]
+    named = solution.run.depends_on
+    return [fact for fact in solution.facts if fact.name in named or (fact.source, fact.kind) == ("image", "relation")]
 
 
 async def examine(ctx: Context, seed: Seed, sample: Sample, solution: Solution) -> None:

@@ -6,7 +6,7 @@ from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context, together
 from verimill.tasks.questions import same_answer
 from verimill.tasks.styles import style
-from verimill.tasks.verify.evidence import doubts, examine
+from verimill.tasks.verify.evidence import doubts, examine, image_findings
 from verimill.tasks.verify.gate import record, spec_for
 
 
@@ -35,7 +35,8 @@ async def solve(ctx: Context, seed: Seed, sample: Sample, expected: str | None =
     hypothesis.answer = witness.answer
     hypothesis.witness = next(index for index, each in enumerate(hypothesis.solutions) if each is witness)
     # A misread that was caught in one branch may hide behind a vaguer label in the other.
-    suspects = cluster if any(doubts(witness)) else []
+    contradicted = [each for each in cluster if any(seen.outcome == "failed" for seen in image_findings(each))]
+    suspects = contradicted if any(doubts(witness)) else []
     faults = [check for each in (witness, *suspects) for check in each.checks if check.outcome == "failed"]
     program = [check for check in witness.checks if check.name == "program"]
     record(sample, "solve", *program, *[check for check in faults if check.name == "evidence"][:1])

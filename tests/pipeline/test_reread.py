@@ -12,7 +12,7 @@ from tests.simulated.teacher import fact
 from verimill.evidence.ocr import read_words
 
 
-def count_dots(tmp_path, seen, config=None):
+def count_dots(tmp_path, seen, config=None, more=()):
     image = Image.new("RGB", (320, 200), "white")
     for place in range(5):
         ImageDraw.Draw(image).ellipse((20 + place * 55, 80, 60 + place * 55, 120), "red" if place < 3 else "blue")
@@ -23,7 +23,7 @@ def count_dots(tmp_path, seen, config=None):
         if asked.shape == "Reading":
             words = read_words(Image.open(io.BytesIO(asked.images[0])), "rapidocr")
             return {"code": re.search(r"\d{4}", " ".join(word.text for word in words))[0], "values": seen}
-        facts = [fact("red", "the 3 red dots", 3), fact("blue", "number of blue dots", 2)]
+        facts = [fact("red", "the 3 red dots", 3), fact("blue", "number of blue dots", 2), *more]
         solved = {"facts": facts, "reasoning": "3 x 2.", "program": "answer = red * blue", "answer": "6"}
         return solved | {"looks": [], "assertions": []}
 
@@ -46,3 +46,9 @@ def test_a_second_model_unlocks_rl(tmp_path):
 @pytest.mark.parametrize("seen", [["4", "2"], ["3", None], ["3"]])
 def test_a_reread_that_differs_rejects(tmp_path, seen):
     assert count_dots(tmp_path, seen)[0].reason == "evidence_failed"
+
+
+@pytest.mark.parametrize(("seen", "accepted"), [("true", True), ("false", False)])
+def test_a_relation_is_reread_even_if_the_program_never_names_it(tmp_path, seen, accepted):
+    in_line = fact("in_line", "the dots lie on one line", "true", kind="relation")
+    assert count_dots(tmp_path, ["3", "2", seen], more=[in_line])[0].accepted is accepted
