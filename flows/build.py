@@ -7,9 +7,10 @@ from typing import Any
 
 import ray
 from prefect import flow
+from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.exceptions import CancelledRun
-from prefect.states import Cancelled, State
+from prefect.states import Cancelled
 from prefect_ray import RayTaskRunner
 from prefect_ray.context import remote_options
 

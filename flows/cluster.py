@@ -1,6 +1,7 @@
 """Joining a Ray cluster, and making sure that all of its nodes can do a run's work."""
 
 import logging
+import os
 import socket
 from urllib.parse import urlsplit
 
@@ -20,6 +21,10 @@ def join(address: str) -> None:
             "--ray-address takes the head's HOST:PORT, not a URL. Run verimill on a node of the cluster, so that the "
             "keys stay on one machine; `ray start --address HOST:PORT --num-cpus 0` makes this machine one."
         )
+    # A task on a node that lost power fails only when a ping does, which takes 7 minutes by default. Ray's servers
+    # drop a client that pings more often than once a minute.
+    os.environ.setdefault("RAY_grpc_client_keepalive_time_ms", "65000")
+    os.environ.setdefault("RAY_grpc_client_keepalive_timeout_ms", "30000")
     try:
         if address != "auto":  # Ray would keep trying for minutes
             head = urlsplit(f"//{address}")

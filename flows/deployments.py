@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from prefect import flow
 from prefect.client.orchestration import get_client
-from prefect.client.schemas.objects import FlowRun
-from prefect.states import Completed, Failed, State
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.states import Completed, Failed
 
 from verimill.config import load_settings
 from verimill.flows import api, backfill
@@ -84,7 +84,7 @@ def _job(job: str, summary: str) -> Any:
         return _outcome(result, bool(result.seeds.pending and not result.target_reached))
 
     start.__name__ = start.__qualname__ = "build" if job == "run" else job  # a deployment finds it by this name
-    return flow(start, name=f"verimill-{job}", description=summary, **_SPENDING)
+    return flow(name=f"verimill-{job}", description=summary, **_SPENDING)(start)
 
 
 build = _job("run", "Evolve harder questions from seeds, verify them, and write SFT and RL shards.")
@@ -105,7 +105,7 @@ def redo(
     """Redo a selection of a run's rows from a chosen stage, with new settings or another model."""
     from prefect.artifacts import create_markdown_artifact
 
-    options = dict(rows or {}) | _changes(teacher, caps) | {"stage": stage, "config": config}
+    options: dict[str, Any] = dict(rows or {}) | _changes(teacher, caps) | {"stage": stage, "config": config}
     if dry_run:
         found = backfill.estimate_backfill(out, **options)
         create_markdown_artifact(verbatim(found.model_dump_json(indent=2)), key="dry-run")

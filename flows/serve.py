@@ -26,7 +26,8 @@ def serve(home: Path, port: int, watch: Watch | None, training_pool: str | None,
     """Until it is interrupted. With PREFECT_API_URL set, the deployments go to that server, and none is started."""
     import prefect
     from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
-    from prefect.deployments.runner import EntrypointType, RunnerDeployment
+    from prefect.deployments.runner import RunnerDeployment
+    from prefect.types.entrypoint import EntrypointType
     from prefect.settings import get_current_settings
 
     from verimill.flows import deployments as flows

@@ -21,7 +21,7 @@ def main() -> None:
     try:
         subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, check=False)
     except OSError as error:
-        print(f"Cannot start {sys.argv[1]}: {error}. Is the extra `vllm` installed on this node?", flush=True)
+        print(f'Cannot start {sys.argv[1]}: {error}. Each node needs it: uv tool install "vllm<0.36"', flush=True)
     end_all()
 
 

@@ -141,7 +141,7 @@ class Caps(Model):
 class VllmSettings(Model):
     gpus: int = Field(1, ge=0, description="GPUs for each replica; 0 starts one replica of vLLM's CPU build")
     replicas: int | None = Field(None, ge=1, description="Of each model. Default: as many as the free GPUs hold")
-    program: str = Field("vllm", description="vLLM's command on the nodes; it may be in another environment")
+    program: str = Field("vllm", description="vLLM's command on the nodes; it needs an environment of its own")
     arguments: list[str] = Field([], description="Added to `vllm serve`, as in [--max-model-len=16384]")
 
 

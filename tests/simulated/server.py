@@ -65,7 +65,14 @@ class Server:
         self._do(drop())
 
     def __exit__(self, *_):
-        self._do(self._runner.cleanup())
+        async def close():
+            await self._runner.cleanup()
+            unanswered = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in unanswered:
+                task.cancel()
+            await asyncio.gather(*unanswered, return_exceptions=True)
+
+        self._do(close())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
