@@ -154,7 +154,7 @@ def _overlooked(pixels: Array, found: list[Found]) -> list[Found]:
             known[Rect(left - size / 2, top - 1, right + size / 2, bottom + 1).slices] = True
     words: list[Found] = []
     for strokes in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT):  # dark on light, then light on dark
-        ink = cv2.morphologyEx(grey, strokes, kernel) > 70
+        ink = cv2.morphologyEx(grey, strokes, kernel) > 45
         letters = np.zeros_like(ink)
         for rect, area in components(ink, 6):
             upright = max(5, 0.5 * size) <= rect.height <= 1.7 * size and 3 <= rect.width <= 3 * size

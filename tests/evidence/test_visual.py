@@ -253,3 +253,11 @@ def test_series_named_over_their_columns():
     assert outcome(page, "Everyone", "41", "For", unit="%") == "passed"
     assert outcome(page, "Everyone", "41", "For", unit="kg") == UNSURE
     assert outcome(page, "Old", "95", "Net") == UNSURE
+
+
+def years_on_a_pie(axes):
+    axes.pie([30, 45, 25], labels=["1990", "1991", "1992"], autopct="%d%%")
+
+
+def test_years_beside_a_pie_are_names():
+    assert [outcome(plotted(years_on_a_pie), "1991", value) for value in ("45", "30")] == ["passed", "failed"]

@@ -14,7 +14,7 @@ from verimill.evidence.figures.legends import read_legend
 from verimill.evidence.numerals import numeral
 from verimill.evidence.pixels import Array, Colour, Rect, morph
 from verimill.evidence.readings import Figure, Reading
-from verimill.evidence.text import Text, wrapped
+from verimill.evidence.text import Text, chains, wrapped
 
 SAMPLES = 720
 
@@ -48,7 +48,8 @@ def read_pie(canvas: Canvas) -> Figure | None:
     texts = [
         text for text in canvas.texts if not text.angle and not any(n.rect.holds(text.rect) for n in legend.values())
     ]
-    tags = [tag for block in wrapped(texts, 0.9) for tag in _tags(block) if _reach(tag.rect, disc) < 2.1]
+    blocks = [part for block in wrapped(texts, 0.9) for part in chains(block, _lined_up)]
+    tags = [tag for block in blocks for tag in _tags(block) if _reach(tag.rect, disc) < 2.1]
     keyed = {part: _tag(legend[part.colour]) for part in slices if part.colour in legend}
     scale = _scale([tag for tag in tags if tag.value], slices, disc, keyed)
     readings, box = [], canvas.box
@@ -147,8 +148,17 @@ def _off(tag: _Tag, part: _Slice, disc: Rect) -> float:
     return _turn(tag, part, disc) - part.span / 2
 
 
+def _lined_up(a: Text, b: Text) -> bool:
+    """The lines of a label share an edge or a centre; a title just above it does not."""
+    return (
+        min(abs(a.rect.left - b.rect.left), abs(a.rect.x - b.rect.x), abs(a.rect.right - b.rect.right)) < 1.5 * a.size
+    )
+
+
 def _tag(line: Text) -> _Tag:
     """Parts "Other 4%", "4% Other" or "Other (4%)" into name and number."""
+    if line.number and line.number.is_year:
+        return _Tag(line, None, line.rect)
     if line.is_value and re.fullmatch(r"[^a-z]*", line.text):
         return _Tag(None, line, line.rect)
     number = r"[$€£]?\d{1,3}(?:[ ,]\d{3})+|[$€£]?\d+(?:[.,]\d+)? ?%?"

@@ -100,7 +100,7 @@ def _near(a: Row, b: Row | None, lines: float) -> bool:
 
 def _is_header_line(canvas: Canvas, row: Row, below: Row | None) -> bool:
     """A header with an empty corner, or the upper line of a wrapped one."""
-    if below is None or not _near(row, below, 4):
+    if below is None or not any(row[1:]) or not _near(row, below, 4):
         return False
     if all(row[1:]) and len(row) > 2:
         return True
