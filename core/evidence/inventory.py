@@ -63,6 +63,9 @@ def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> C
         all_named = len(printed) > 1 and all(fact.label in printed for fact in facts)
         return _not_applicable() if all_named and not _says(_EVERYTHING, wording) else _not_applicable(UNREADABLE)
     covered, unbound = _covered(facts, page, figure)
+    if figure.kind == "stem-and-leaf" and (stems := _stems_needed(words, figure)):
+        held = stems <= {reading.label for reading in covered}
+        return Check.of("inventory", True) if held and figure.complete else _not_applicable(UNREADABLE)
     named = [label for label in figure.labels if label in printed]
     scope = _scope(words, wording, named, covered, figure, selects)
     if scope is None:
@@ -100,6 +103,21 @@ def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> C
         return _not_applicable(UNREADABLE)
     skipped = ", ".join(" / ".join(filter(None, (reading.label, reading.series))) for reading in missing[:5])
     return Check.of("inventory", False, f"the facts skip {skipped}")
+
+
+def _stems_needed(words: Tokens, figure: Figure) -> set[str]:
+    """The plot is sorted, so one stem settles "exactly 41", and an end stem settles an extreme."""
+    numbers = [word for word in words if word[0].isdigit()]
+    if _says(rf"{_TOTAL}|{_COMPARISON}|median|mode|common|frequent\w*|often|second|third|two|three", words):
+        return set()
+    if _says("exactly", words):
+        return {number[:-1] or "0" for number in numbers}
+    filled = [reading.label for reading in figure.readings if reading.value_box != reading.label_box]
+    ends = {
+        "smallest|lowest|least|fewest|minimum|range": filled[:1],
+        "largest|highest|greatest|maximum|range": filled[-1:],
+    }
+    return {stem for pattern, end in ends.items() if _says(pattern, words) and not numbers for stem in end}
 
 
 def _is_threshold(words: Tokens, figure: Figure) -> bool:

@@ -58,3 +58,12 @@ def test_a_series_called_total_is_inventoried_like_any_other():
     page = tabled("Year|Local|Total;2016|7|67;2017|8|69;2018|9|63")
     facts = [fact(year, series="Total") for year in ("2016", "2018")]
     assert verdict(page, "What is the highest value for Total?", facts) == "failed"
+
+
+def test_a_sorted_plot_needs_only_the_stems_that_can_matter():
+    page = tabled("Stem|Leaf;2|2 3 7 7;3|0 4;4|1 1 1 8")
+    last = [fact("Stem 4", "1; 1; 1; 8", "Leaf", kind="list")]
+    assert verdict(page, "How many stores have exactly 41 pairs?", last) == "passed"
+    assert verdict(page, "What is the largest number of pairs?", last) == "passed"
+    assert verdict(page, "How many stores have exactly 34 pairs?", last) == UNREADABLE
+    assert verdict(page, "What is the sum of all the values?", last) == "failed"
