@@ -41,7 +41,7 @@ def deal(db: duckdb.DuckDBPyConnection, done: list[str], count: int) -> list[str
 def tally(db: duckdb.DuckDBPyConnection, accepted: str, marks: dict[str, Mark]) -> Audit:
     """`accepted` is SQL for the accepted rows. A mark on a row that has changed since does not count."""
     dealt = [name for name, mark in marks.items() if mark.audit]
-    sql = f"select id, question, answer, coalesce(tier, 'no image') from ({accepted}) where id in ?"
+    sql = f"select id, question, answer, coalesce(tier, 'none') from ({accepted}) where id in ?"
     verdicts, counts = {}, Counter[tuple[str, str]]()
     for name, question, answer, tier in db.execute(sql, [dealt]).fetchall() if dealt else ():
         if marks[name].row == fingerprint(question, answer):

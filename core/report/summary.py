@@ -77,7 +77,7 @@ def summarise(run: Run) -> Summary:
         return Summary(
             status=status,
             yields={kind: list(stream(db, _YIELD.format(kind, _ROWS))) for kind in kinds},
-            tiers=counts("coalesce(tier, 'no image')"),
+            tiers=counts("coalesce(tier, 'none')"),
             contracts=counts("contract"),
             facts={f"{n}{'+' * (n == _MOST_FACTS)}": facts.get(n, 0) for n in range(min([1, *facts]), _MOST_FACTS + 1)},
             pass_rates=_pass_rates(run),

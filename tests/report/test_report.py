@@ -1,3 +1,4 @@
+import dataclasses
 import html
 import re
 import shutil
@@ -93,4 +94,6 @@ def test_a_backward_question_is_shown_with_its_cover(out):
     story.sample.reversal = Reversal(question="What is <covered>?", answer="7", views=views)
     page = render("sample.html", story=story, marks={}, link=str, image_url=str)
     assert "What is &lt;covered&gt;?" in page
+    summary = dataclasses.replace(summarise(Run.open(out)), accepted=[story])
+    assert "What is &lt;covered&gt;?" in render("report.html", summary=summary, image_url=str)
     assert 'class="cover" x="10.0%" y="20.0%" width="20.0%" height="30.0%"' in page
