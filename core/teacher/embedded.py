@@ -51,5 +51,5 @@ class EmbeddedBackend:
         except Exception as error:  # the hub, safetensors and transformers each have errors of their own
             raise Halt(
                 f"Cannot load the embedded model {self._name}: {str(error).strip() or type(error).__name__}\n"
-                "It must be a vision model's hub id or folder, and the extra `local` must be installed."
+                "It must be a chat model's hub id or folder, and the extra `local` must be installed."
             ) from error

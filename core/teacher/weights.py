@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub.constants
 import psutil
 import torch
 import transformers
@@ -42,14 +43,18 @@ def load(name: str, revision: str | None) -> tuple[Any, Any]:
 def native_bf16() -> bool:
     """Without instructions for it, bfloat16 is emulated and far slower than float32."""
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def _fetch(kind: Any, name: str, revision: str | None, **options: Any) -> Any:
     """What is in the cache loads without a word to the hub."""
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # it makes a request even for a local load
+    offline: dict[str, Any] = {"local_files_only": True}
+    if "dtype" in options:  # a model; where PEFT is installed, the search for an adapter must be told too
+        offline["adapter_kwargs"] = dict(offline)
     with contextlib.suppress(OSError, ValueError):
-        return kind.from_pretrained(name, revision=revision, local_files_only=True, **options)
+        return kind.from_pretrained(name, revision=revision, **offline, **options)
     return kind.from_pretrained(name, revision=revision, **options)
 
 

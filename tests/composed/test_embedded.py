@@ -25,7 +25,7 @@ from verimill.schemas.settings import Endpoint
 from verimill.tasks.examples import EXAMPLE_SETTINGS, draw_examples
 from verimill.teacher.base import Call, Halt
 from verimill.teacher.decoding import Decoder
-from verimill.teacher.embedded import EmbeddedBackend
+from verimill.teacher.embedded import DEFAULT_MODEL, EmbeddedBackend
 from verimill.teacher.weights import load
 
 
@@ -142,9 +142,15 @@ def test_a_model_that_cannot_load_halts_with_the_cause(tiny, tmp_path):
         replies(tmp_path / "cut", call())
 
 
-def test_one_seed_through_the_real_model(services, tmp_path):
+def test_one_seed_through_the_real_model(services, tmp_path, monkeypatch):
     seeds, out = draw_examples(tmp_path / "examples"), tmp_path / "out"
     result = verimill.run(seeds, out, config=EXAMPLE_SETTINGS, model="embedded", limit=1)
     assert result.seeds.done == 1 and len(rows(out, "rl")) >= 2
     assert not wrong_rows(rows(out, "traces"))
     assert all(json.loads(row["evidence"])["findings"] for row in rows(out, "sft"))
+
+    # The run has cached the model, so loading it again must not ask the hub.
+    asked = []
+    monkeypatch.setattr("httpx2.Client.send", lambda _, request, **__: asked.append(request.url))
+    load(DEFAULT_MODEL, None)
+    assert not asked
