@@ -32,6 +32,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=24, help="take the first seed of this many images")
     parser.add_argument("--float32", action="store_true", help="as on a CPU without bfloat16")
     args = parser.parse_args()
+    weights._threads = lambda: 1  # so that CPU time counts work, not threads waiting for one another
     if args.float32:
         weights.native_bf16 = lambda: False
     with tempfile.TemporaryDirectory() as name:
