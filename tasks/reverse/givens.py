@@ -4,12 +4,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from verimill.evidence.numerals import numeral
-from verimill.evidence.program import evaluate
-from verimill.evidence.program_answers import gives_answer
-from verimill.sandbox import ProgramError
 from verimill.schemas.evidence import Fact
 from verimill.schemas.samples import Question, Solution
-from verimill.tasks.verify.evidence import load_bearing
+from verimill.tasks.verify.evidence import gives_same_answer, load_bearing
 
 _STEPS = 40  # rival values tried on each side, in units of the given's last digit
 
@@ -27,15 +24,9 @@ def hideable(solution: Solution, source: str) -> list[Fact]:
 
 def is_determined(fact: Fact, solution: Solution, question: Question) -> bool:
     """False for the loser of a maximum, a value under rounding, or either end of an absolute difference."""
-    for rival in _rivals(fact, solution):
-        facts = [each.model_copy(update={"value": f"{rival:f}"}) if each is fact else each for each in solution.facts]
-        try:
-            result = evaluate(solution.program, facts)
-        except ProgramError:
-            continue
-        if gives_answer(result, solution.answer, question.choices, question.text):
-            return False
-    return True
+    return not any(
+        gives_same_answer(solution, question, {fact.name: f"{rival:f}"}) for rival in _rivals(fact, solution)
+    )
 
 
 def _rivals(fact: Fact, solution: Solution) -> Iterator[Decimal]:

@@ -4,8 +4,10 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from verimill.evidence.program import check_program
+from verimill.evidence.program import check_program, evaluate
+from verimill.evidence.program_answers import gives_answer
 from verimill.evidence.quotes import check_constants, check_quotes
+from verimill.sandbox import ProgramError
 from verimill.schemas.evidence import TIERS, Check, Fact, Finding, Tier
 from verimill.schemas.samples import Question, Sample, Solution
 from verimill.schemas.seeds import Seed
@@ -25,6 +27,15 @@ def load_bearing(solution: Solution) -> list[Fact]:
         return solution.facts
     named = solution.run.depends_on
     return [fact for fact in solution.facts if fact.name in named or (fact.source, fact.kind) == ("image", "relation")]
+
+
+def gives_same_answer(solution: Solution, question: Question, values: dict[str, str]) -> bool:
+    """Whether the program still gives the solution's answer when the named facts have these values."""
+    facts = [fact.model_copy(update={"value": values.get(fact.name, fact.value)}) for fact in solution.facts]
+    try:
+        return gives_answer(evaluate(solution.program, facts), solution.answer, question.choices, question.text)
+    except ProgramError:
+        return False
 
 
 async def examine(ctx: Context, seed: Seed, sample: Sample, solution: Solution) -> None:

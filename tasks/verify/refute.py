@@ -22,7 +22,7 @@ async def refute(ctx: Context, seed: Seed, sample: Sample) -> None:
     if not record(sample, "refute", refutation.check):
         return
 
-    await reread(ctx, seed, witness)
+    await reread(ctx, seed, sample.question, witness)
     fault = evidence_fault(sample, witness)
     if not record(sample, "refute", Check.of("evidence", fault is None, fault or "")):
         return
