@@ -52,7 +52,7 @@ async def reverse_text(ctx: Context, sample: Sample, solution: Solution, reversa
     if kind == "number":
         checks = _number_checks(question, answer, given.label if given else inverted.hidden, reversal)
     else:
-        checks = _option_checks(inverted, reversal)
+        checks = _option_checks(answer, inverted, reversal)
     # A given that the program pins to one value, and that the blind solver gets back, needs no further opinion.
     if holds(reversal, *checks) and await solve_backward(ctx, reversal) and not given:
         await _ask_about_consistency(ctx, question, answer, reversal)
@@ -95,7 +95,7 @@ def _mentions(number: str, text: str) -> int:
     return sum(value in numbers_in(word) for word in text.split()) or int(value in numbers_in(text))
 
 
-def _option_checks(inverted: Inverted, reversal: Reversal) -> list[Check]:
+def _option_checks(answer: str, inverted: Inverted, reversal: Reversal) -> list[Check]:
     right = reversal.answer
     wrong = list(dict.fromkeys(filter(None, map(str.strip, inverted.wrong_options))))[: len(ascii_uppercase) - 1]
     distinct = bool(wrong) and not any(answers.same(option, right) for option in wrong)
@@ -105,9 +105,11 @@ def _option_checks(inverted: Inverted, reversal: Reversal) -> list[Check]:
     def stated(option: str) -> bool:
         return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(option)}(?![A-Za-z0-9])", reversal.question, re.IGNORECASE))
 
+    # The answer is stated too, and may be the premise itself in another spelling.
+    leaks = (stated(right) and not all(map(stated, wrong))) or answers.same(right, answer)
     return [
         Check.of("one_answer", distinct, "it needs a wrong option, and none that equals the right one"),
-        Check.of("no_leak", not stated(right) or all(map(stated, wrong)), f"it states {right}"),
+        Check.of("no_leak", not leaks, f"it states {right}"),
     ]
 
 

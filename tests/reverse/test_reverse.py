@@ -114,6 +114,7 @@ def test_a_premise_is_asked_for_among_shuffled_options(tmp_path):
     ("planted", "failure"),
     [
         ({"inverted": {"question": "The day before 01/01/2001 has passed. What is today?"}}, "leaks"),
+        ({"inverted": {"answer": "Dec 31, 2000"}}, "leaks"),
         ({"inverted": {"wrong_options": ["January 1, 2001"]}}, "ambiguous"),
         (
             {"Consistency": {"problem": "", "starts_from_answer": True, "recovers_given": False, "consistent": True}},
