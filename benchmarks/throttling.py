@@ -44,10 +44,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=500)
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
-    engines = {"verimill": ([sys.executable, "-m", "benchmarks.workload"], list[str]())}
+    ours = [sys.executable, "-m", "benchmarks.workload"]
+    engines = {"verimill, a stage for each call": (ours, ["3"]), "verimill, one stage": (ours, ["1"])}
     if given.curator:
         curator = [given.curator, "-P", str(Path(__file__).with_name("throttling_curator.py"))]
-        engines |= {"Curator": (curator, ["10"]), "Curator, 1 s pause": (curator, ["1"])}  # 10 s is its default
+        engines["Curator"] = (curator, [])
     print(f"Medians of {given.repeats}; load average {os.getloadavg()[0]:.1f} at the start.\n")
     print("| Engine | Whole command, s | First request to last reply, s | Requests |\n| --- | --- | --- | --- |")
     for name, (program, options) in engines.items():

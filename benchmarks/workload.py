@@ -1,9 +1,9 @@
 """The workload on which engines are compared: each seed has its own 40 KB PNG, and makes three dependent calls with it.
 
-    python -m benchmarks.workload FOLDER URL     takes FOLDER/seeds.jsonl through verimill's engine
+    python -m benchmarks.workload FOLDER URL STAGES     takes FOLDER/seeds.jsonl through verimill's engine
 
 The endpoint is simulated, on loopback. Verimill's side is its whole engine (ingest, Prefect, Ray, gateway, journal and
-shards), with three stages of one call each in place of the verifier's.
+shards), with these calls in place of the verifier's: as 3 stages, each of which waits for a batch's slowest call, or 1.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -83,23 +84,23 @@ class Endpoint:
             yield self
 
 
-async def _call(ctx: Any, group: Any) -> None:
+async def _call(times: int, ctx: Any, group: Any) -> None:
     from verimill.schemas.calls import Prose
     from verimill.tasks.context import views_of
 
-    for work in group.works:
+    for work in group.works * times:
         work.detail = (await ctx.ask("solver1", work.detail or work.seed.question, Prose, views_of(work.seed))).text
 
 
-def run_verimill(folder: Path, url: str) -> None:
+def run_verimill(folder: Path, url: str, stages: int) -> None:
     import verimill
     from verimill.tasks.jobs import JOBS
 
-    JOBS["verify"] = {f"call {number}": _call for number in range(1, CALLS + 1)}
+    JOBS["verify"] = {f"stage {number + 1}": partial(_call, CALLS // stages) for number in range(stages)}
     result = verimill.verify(folder / "seeds.jsonl", folder / "out", model=MODEL, base_url=url, concurrency=SLOTS)
     if result.seeds.pending:
         sys.exit(f"Seeds are pending: {result.waiting}")
 
 
 if __name__ == "__main__":
-    run_verimill(Path(sys.argv[1]), sys.argv[2])
+    run_verimill(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

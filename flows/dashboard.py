@@ -4,13 +4,16 @@ import contextlib
 import contextvars
 import logging
 import re
+import textwrap
 import threading
 import time
 from collections.abc import Iterator
 from uuid import UUID
 
+from prefect import get_run_logger
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
+from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 
 from verimill.flows.services import prefect_is_private
@@ -22,6 +25,7 @@ from verimill.store.status import status_of
 _TICK = 2  # seconds
 _SAMPLES = 5
 _LONGEST_SAMPLE = 3000  # characters
+_WIDTH = 72  # the dashboard does not wrap code
 
 
 class Dashboard:
@@ -33,6 +37,7 @@ class Dashboard:
         self._run = run
         self._artifacts: dict[str, UUID] = {}
         self._next_summary = 0.0
+        self._logged = ""
 
     @contextlib.contextmanager
     def shown(self) -> Iterator[None]:
@@ -48,7 +53,7 @@ class Dashboard:
                 while not last:
                     last = over.wait(_TICK)
                     try:
-                        self._update(client, flow_run.id, last)
+                        self._update(client, flow_run, last)
                     except Exception:
                         logging.getLogger(__name__).debug("The dashboard was not updated", exc_info=True)
 
@@ -60,17 +65,21 @@ class Dashboard:
             over.set()
             follower.join(10)
 
-    def _update(self, client: SyncPrefectClient, flow_run: UUID, last: bool) -> None:
+    def _update(self, client: SyncPrefectClient, flow_run: FlowRun, last: bool) -> None:
         def put(key: str, kind: str, data: str | float, description: str) -> None:
             if key in self._artifacts:
                 client.update_artifact(self._artifacts[key], ArtifactUpdate(data=data, description=description))
             else:
-                new = ArtifactCreate(key=key, type=kind, data=data, description=description, flow_run_id=flow_run)
+                new = ArtifactCreate(key=key, type=kind, data=data, description=description, flow_run_id=flow_run.id)
                 self._artifacts[key] = client.create_artifact(new).id
 
-        state = client.read_flow_run(flow_run).state
-        self.cancelled = bool(state and (state.is_cancelling() or state.is_cancelled()))
+        if not flow_run.deployment_id:  # else Prefect's runner sends us a signal
+            state = client.read_flow_run(flow_run.id).state
+            self.cancelled = bool(state and (state.is_cancelling() or state.is_cancelled()))
         progress = self.progress
+        if (kind := progress.activity.partition(":")[0]) != self._logged:
+            self._logged = kind
+            get_run_logger().log(logging.WARNING if kind == "Paused" else logging.INFO, "%s", progress)
         put("progress", "progress", 100 * progress.done / (progress.total or 1), verbatim(str(progress)))
         if last or time.monotonic() > self._next_summary:
             started, run = time.monotonic(), Run(self._run.folder, self._run.manifest)
@@ -107,7 +116,7 @@ def cost(status: Status) -> str:
         for role, use in roles.items()
     ]
     heading = ("Model", "Role", "Calls", "Prompt tokens", "Reply tokens", "US dollars")
-    return f"{verbatim(status.spending)}\n\n{_table(heading, rows)}"
+    return f"{status.spending}\n\n{_table(heading, rows)}"
 
 
 def samples(run: Run) -> str:
@@ -121,7 +130,8 @@ def samples(run: Run) -> str:
 def verbatim(text: str) -> str:
     """As a code block that the text cannot end, so that none of it becomes a link, an image or HTML."""
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    lines = (textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in text.splitlines())
+    return "\n".join([fence, *lines, fence])
 
 
 def _table(heading: tuple[str, ...], rows: list[tuple[str | int, ...]]) -> str:

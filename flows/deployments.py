@@ -70,7 +70,8 @@ def _job(job: str, summary: str) -> Any:
         target: int | None = None,
         settings: dict[str, Any] | None = None,
     ) -> State[Any]:
-        """
+        """A job that makes data.
+
         Args:
             seeds: A file, folder, glob or URI
             out: The run's folder; a second run on it resumes it

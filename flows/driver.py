@@ -67,7 +67,6 @@ class Driver:
         self._total = counts.total - counts.invalid
         # Each takes a worker process, so this is also how many cores OCR can use.
         self._at_work = min(_MOST_AT_WORK, max(3, int(ray.cluster_resources().get("CPU", 0))))
-        self._take_pulse()
         with contextlib.closing(work.groups):
             self._fill(work)
             while self._window:

@@ -27,8 +27,8 @@ def serve(home: Path, port: int, watch: Watch | None, training_pool: str | None,
     import prefect
     from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
     from prefect.deployments.runner import RunnerDeployment
-    from prefect.types.entrypoint import EntrypointType
     from prefect.settings import get_current_settings
+    from prefect.types.entrypoint import EntrypointType
 
     from verimill.flows import deployments as flows
 

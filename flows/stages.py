@@ -1,6 +1,7 @@
 """The Prefect tasks: one for each stage of each batch, all the same thin wrapper."""
 
 import asyncio
+import logging
 import threading
 from dataclasses import dataclass
 from typing import Any
@@ -39,6 +40,9 @@ def _deliver_state(task: Any, task_run: Any, state: Any) -> None:
     delivery.start()
     delivery.join(5)
 
+
+# Prefect would log twice for each task that it ran the hook.
+logging.getLogger("prefect.task_runs").addFilter(lambda record: _deliver_state.__name__ not in record.getMessage())
 
 _OPTIONS: dict[str, Any] = {
     "cache_policy": NO_CACHE,

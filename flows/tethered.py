@@ -8,6 +8,8 @@ import threading
 
 
 def main() -> None:
+    if os.fork():  # Ray kills an ending actor's own children, which would orphan the command
+        return
     os.setsid()  # the command's own children go with it
 
     def end_all() -> None:

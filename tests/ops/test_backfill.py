@@ -128,7 +128,7 @@ def test_a_parent_that_falls_takes_its_later_rounds_and_pass_rates_along(out, se
         run.publish(write_shard(run.folder, "pass_rates", rates, run.manifest.version))
 
     honest = server.teacher.other
-    server.teacher.other = lambda asked: (replace(honest, slip=1) if asked.question == fallen["question"] else honest)(
+    server.teacher.other = lambda asked: (replace(honest, slip=1) if fallen["question"] in asked.question else honest)(
         asked
     )
     result = verimill.backfill(out, model="other", where=f"id in ('{parent}', '{marked}')")
@@ -136,7 +136,8 @@ def test_a_parent_that_falls_takes_its_later_rounds_and_pass_rates_along(out, se
     accepted = {row["id"] for row in after["sft"]}
     assert parent not in accepted and result.seeds.pending == 0
     assert all(accepted.issuperset(row["lineage"]) for row in after["traces"])
-    assert any(row["round"] == 2 for row in after["sft"] if row["seed_id"] == fallen["seed_id"] or row["id"] != marked)
+    standing = {row["id"] for row in before["traces"] if accepted.issuperset(row["lineage"])}
+    assert {row["id"] for row in after["traces"]} == standing
     assert {row["id"] for row in after["pass_rates"]} == asked.keys() & {row["id"] for row in after["rl"]}
     assert marked in accepted and marked_wrong(Run.open(out)) == {marked}
 

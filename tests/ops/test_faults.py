@@ -15,9 +15,11 @@ import pytest
 import ray
 
 import verimill
+from tests.runs import rows
 from tests.simulated.batch_api import BatchApi
 from tests.simulated.server import CUT, DRIBBLE, Server, failure
-from tests.simulated.teacher import numbers_only
+from tests.simulated.teacher import Teacher, numbers_only
+from tests.simulated.world import write_seeds
 from verimill import VerimillError
 from verimill.teacher import submit
 
@@ -128,13 +130,7 @@ def test_a_driver_killed_at_each_stage_and_a_torn_journal(calm, tmp_path):
         last.clear()
         before = len(server.asked)
         assert run(calm, out, server).seeds.pending == 0
-    assert [shape for shape in server.shapes()[before:] if shape != "Ready"] in (
-        [],
-        ["Ruling"],
-        ["DerivedOrLooking"],
-        ["Solved"],
-        ["Objection"],
-    )
+    assert len([shape for shape in server.shapes()[before:] if shape != "Ready"]) == 1  # the torn reply
     assert verimill.status(out).calls - server.shapes().count("Ready") == calm.calls
     calm.assert_same_rows(out)
 
@@ -198,7 +194,9 @@ def test_a_cap_holds_across_workers_and_raising_it_goes_on(calm, tmp_path):
 
 def test_submitting_to_a_batch_api_goes_round_until_the_run_is_done(calm, tmp_path, monkeypatch):
     monkeypatch.setattr(submit, "FIRST_POLL", 0.01)
-    with BatchApi(calm.teacher, max_requests=10) as api:
-        result = run(calm, calm.fresh_folder(tmp_path), api, submit=True, batch_requests=10)
-    assert (result.seeds.pending, result.requests, api.shapes(), len(api.billed)) == (0, [], ["Ready"], calm.calls)
-    calm.assert_same_rows(tmp_path)
+    seeds, tables = write_seeds(tmp_path / "seeds", 3, evolved=True)
+    with BatchApi(Teacher(tables), max_requests=2) as api:
+        result = verimill.verify(seeds, calm.fresh_folder(tmp_path / "out"), submit=True, batch_requests=2, **api.flags)
+    assert (result.seeds.pending, result.requests, api.shapes(), len(api.billed)) == (0, [], ["Ready"], 9)
+    answers = {row["seed_id"]: row["answer"] for row in rows(tmp_path / "out", "sft")}
+    assert answers == {seed["id"]: seed["answer"] for seed in map(json.loads, seeds.read_text().splitlines())}
