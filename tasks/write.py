@@ -65,8 +65,9 @@ def _is_row(sample: Sample) -> bool:
 
 
 def _had_bad_reply(group: Group) -> bool:
-    reasons = {each.reason for work in group.works for each in (work, *work.samples)}
-    reasons |= {sample.reversal.reason for work in group.works for sample in work.samples if sample.reversal}
+    samples = [sample for work in group.works for sample in work.samples]
+    reasons = {work.reason for work in group.works} | {sample.reason for sample in samples}
+    reasons |= {sample.reversal.reason for sample in samples if sample.reversal}
     return not reasons.isdisjoint(get_args(Fault))
 
 
