@@ -53,6 +53,7 @@ def serve(home: Path, port: int, watch: Watch | None, training_pool: str | None,
             offer("train", flows.train).apply(work_pool_name=training_pool)
         else:
             offered.append(offer("train", flows.train))
+        _free_watch()
         say(f"Serving {', '.join(each.name for each in offered)}. Ctrl-C stops.")
         prefect.serve(*offered, print_starting_message=False, query_seconds=2)
 
@@ -77,6 +78,17 @@ def _own_server(home: Path, port: int, say: Callable[[str], None]) -> Iterator[N
         wait()
         say(f"The dashboard is at {os.environ['PREFECT_API_URL'].removesuffix('/api')}. Its password is in {source}.")
         yield
+
+
+def _free_watch() -> None:
+    """After a crash in mid-turn, the server can hold that turn's place for ever. The run's lock guards it anyway."""
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
+    from prefect.exceptions import ObjectNotFound
+
+    with get_client(sync_client=True) as client, contextlib.suppress(ObjectNotFound):
+        if limit := client.read_deployment_by_name("verimill-run/watch").global_concurrency_limit:
+            client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=0))
 
 
 def _ensure_pool(name: str) -> None:

@@ -111,7 +111,7 @@ def test_a_driver_killed_at_each_stage_and_a_torn_journal(calm, tmp_path):
     def murderous(asked):
         if asked.shape == last.get("shape"):
             last["driver"].kill()
-            return CUT  # as must all that the orphaned gateway still asks, or it could finish the next stage too
+            return CUT  # or its gateway, which outlives it for a moment, could still store the reply
         return calm.teacher(asked)
 
     with Server(murderous) as server:
