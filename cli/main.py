@@ -6,7 +6,21 @@ from collections.abc import Callable
 
 import typer
 
-from verimill.cli import ablation, backfill, export, jobs, look, operators, plan, seeds, serve, setup, status, student, train
+from verimill.cli import (
+    ablation,
+    backfill,
+    export,
+    jobs,
+    look,
+    operators,
+    plan,
+    seeds,
+    serve,
+    setup,
+    status,
+    student,
+    train,
+)
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(

@@ -19,21 +19,33 @@ if TYPE_CHECKING:
     from verimill.schemas.errors import VerimillError
     from verimill.store.status import status
 
-__all__ = ["VerimillError", "demo", "import_results", "reverse", "run", "status", "verify"]
-__all__ += ["doctor", "explain", "plan", "query", "view", "write_report"]
-__all__ += ["calibrate", "evaluate", "loop", "train", "write_export"]
-__all__ += ["backfill", "estimate_backfill", "restore"]
+__all__ = [
+    "VerimillError", "backfill", "calibrate", "demo", "doctor", "estimate_backfill", "evaluate", "explain",
+    "import_results", "loop", "plan", "query", "restore", "reverse", "run", "status", "train", "verify", "view",
+    "write_export", "write_report",
+]  # fmt: skip
 
-_HOMES = {"VerimillError": "schemas.errors", "status": "store.status"}
-_HOMES |= {"doctor": "flows.doctor", "plan": "flows.plan", "explain": "report.explain", "query": "report.sql"}
-_HOMES |= {"view": "report.viewer", "write_report": "report.render"}
-_HOMES |= {"calibrate": "flows.student", "evaluate": "flows.student", "loop": "flows.loop", "train": "flows.train"}
-_HOMES |= dict.fromkeys(("backfill", "estimate_backfill", "restore"), "flows.backfill")
-_HOMES |= {"write_export": "export.write"}
+_EXPORTS = {
+    "export.write": ["write_export"],
+    "flows.api": ["demo", "import_results", "reverse", "run", "verify"],
+    "flows.backfill": ["backfill", "estimate_backfill", "restore"],
+    "flows.doctor": ["doctor"],
+    "flows.loop": ["loop"],
+    "flows.plan": ["plan"],
+    "flows.student": ["calibrate", "evaluate"],
+    "flows.train": ["train"],
+    "report.explain": ["explain"],
+    "report.render": ["write_report"],
+    "report.sql": ["query"],
+    "report.viewer": ["view"],
+    "schemas.errors": ["VerimillError"],
+    "store.status": ["status"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
     # Late, so that a trainer that imports only the reward loads nothing else.
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'flows.api')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
