@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -13,7 +14,6 @@ import pyarrow.parquet as pq
 from verimill.answers import same
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import Split
-from verimill.schemas.tables import SCHEMAS
 from verimill.schemas.training import Selected, Selection, Table
 from verimill.store.folder import Folder
 from verimill.store.marks import marked_wrong
@@ -22,12 +22,13 @@ from verimill.store.run import Run
 from verimill.store.shards import Row
 
 # A pass rate lapses when a backfill changes what was asked or what counts as right.
-RATED = "pass_rates.id = rl.id and pass_rates.asked = md5(rl.question || rl.checker)"
+_RATED = "pass_rates.id = rl.id and pass_rates.asked = md5(rl.question || rl.checker)"
 
 _ROWS: dict[Table, str] = {
-    "sft": "select sft.*, pass_rate, above_chance from sft left join rl using (id) left join pass_rates on " + RATED,
-    "rl": "select rl.*, pass_rate, above_chance from rl left join pass_rates on " + RATED,
+    "sft": "select sft.*, pass_rate, above_chance from sft left join rl using (id) left join pass_rates on " + _RATED,
+    "rl": "select rl.*, pass_rate, above_chance from rl left join pass_rates on " + _RATED,
 }
+_RICHER: dict[Table, str] = {"sft": "backward_question is not null", "rl": "pass_rate is not null"}
 _COLUMNS = """
     id, group_id, seed_key, split, md5(question) as asked, answer, choices, licence, source, pass_rate, above_chance,
     len(coalesce(seed_images, [])) > 0 as seen, md5(coalesce(seed_images::text, group_id)) as shown
@@ -55,6 +56,7 @@ class _Choice:
     seen: bool  # it has images
     pass_rate: float | None
     above_chance: float | None
+    richer: bool  # than a copy without its reversal or pass rate
     moved: bool
     dropped: str | None
 
@@ -72,25 +74,29 @@ class Rows:
     def has_images(self) -> bool:
         return any(choice.seen for choice in self._kept.values())
 
-    def read(self, split: Split | None = None, *, images: bool = True) -> Iterator[Row]:
+    def read(self, split: Split | None = None) -> Iterator[Row]:
         """In the order of the shards, each with its `pass_rate` and `above_chance`."""
-        columns = [name for name in SCHEMAS[self.table].names if images or not name.endswith("images")]
         for number, run in enumerate(self.runs):
             for shard in run.manifest.of(self.table):
-                for row in read_parquet(run.folder, shard.path, columns):
+                for row in read_parquet(run.folder, shard.path):
                     choice = self._kept.get((number, row["id"]))
                     if choice and split in (None, choice.split):
                         rates = {"pass_rate": choice.pass_rate, "above_chance": choice.above_chance}
                         yield row | rates | {"split": choice.split}
 
 
-def read_parquet(folder: Folder, path: str, columns: list[str] | None = None) -> Iterator[Row]:
+@contextmanager
+def _reading(folder: Folder) -> Iterator[None]:
     try:
-        with folder.fs.open(folder.locate(path)) as file:
-            for batch in pq.ParquetFile(file).iter_batches(64, columns=columns, use_threads=False):
-                yield from batch.to_pylist()
-    except (FileNotFoundError, pa.ArrowInvalid) as error:
-        raise VerimillError(f"Cannot read {folder.locate(path)}: {error}. If a job is changing it, rerun.") from None
+        yield
+    except (FileNotFoundError, duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
+        raise VerimillError(f"Cannot read a shard in {folder.uri}. If a job is changing it, rerun. {error}") from None
+
+
+def read_parquet(folder: Folder, path: str) -> Iterator[Row]:
+    with _reading(folder), folder.fs.open(folder.locate(path)) as file:
+        for batch in pq.ParquetFile(file).iter_batches(64, use_threads=False):
+            yield from batch.to_pylist()
 
 
 def open_runs(selection: Selection) -> list[Run]:
@@ -112,6 +118,7 @@ def select(selection: Selection, table: Table, runs: list[Run] | None = None) ->
                 licence=row["licence"] or "not stated",
                 source=PurePath(row["source"] or "not stated").name,
                 moved=moved,
+                richer=row["richer"],
                 dropped="marked_wrong" if row["id"] in wrong else None if row["wanted"] else "where",
                 **{name: row[name] for name in ("id", "answer", "choices", "seen", "pass_rate", "above_chance")},
             )
@@ -144,19 +151,19 @@ def describe(table: Table, counts: Selected) -> str:
 
 
 def _held_out(run: Run) -> set[str]:
-    with connect(run, ("seeds",)) as db:
+    with _reading(run.folder), connect(run, ("seeds",)) as db:
         return {row["group_id"] for row in stream(db, "select distinct group_id from seeds where split = 'validation'")}
 
 
 def _candidates(run: Run, table: Table, where: str | None) -> Iterator[dict[str, Any]]:
-    with connect(run, ("sft", "rl", "pass_rates", "seeds")) as db:
+    with _reading(run.folder), connect(run, ("sft", "rl", "pass_rates", "seeds")) as db:
         rows = db.sql(_ROWS[table])
         try:
             rows.create_view("candidates")
             rows.filter(where or "true").select("id").create_view("wanted")
             yield from stream(
                 db,
-                f"""select {_COLUMNS}, id in (from wanted) as wanted from candidates
+                f"""select {_COLUMNS}, {_RICHER[table]} as richer, id in (from wanted) as wanted from candidates
                 left join (select key as seed_key, any_value(images) as seed_images from seeds group by all)
                 using (seed_key) order by id""",
             )
@@ -179,6 +186,7 @@ def _settle(repeats: list[_Choice]) -> None:
             choice.dropped = "marked_wrong"
     standing = [choice for choice in repeats if choice.dropped != "marked_wrong"]
     conflict = not all(agree(standing[0], choice) for choice in standing)
+    standing.sort(key=lambda choice: not choice.richer)
     for position, choice in enumerate([choice for choice in standing if not choice.dropped]):
         choice.dropped = "conflict" if conflict else "duplicate" if position else None
 

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.export.made import make_run, picture, rate, row
+from tests.export.made import make_run, picture, rate, reversed_row, row
 from verimill import VerimillError
 from verimill.export.selection import describe, select
 from verimill.schemas.training import Selection
@@ -55,6 +57,11 @@ def test_merged_runs_keep_one_of_each_question_and_none_that_they_disagree_on(tm
     assert counts.dropped == {"duplicate": 1, "conflict": 2}
 
 
+def test_of_two_copies_the_one_with_a_reversal_stays(tmp_path):
+    runs = make_run(tmp_path / "a", [row(1)]), make_run(tmp_path / "b", [reversed_row(1, id="reversed")])
+    assert chosen(*runs, table="sft")[0] == ["reversed"]
+
+
 @pytest.mark.parametrize("table", ["sft", "rl"])
 def test_a_row_marked_wrong_is_left_out_and_so_is_its_copy_in_another_run(tmp_path, table):
     first = make_run(tmp_path / "a", [row(1), row(2), row(3, answer="9")])
@@ -89,3 +96,12 @@ def test_a_pass_rate_lapses_when_the_answer_changes(tmp_path):
 def test_a_bad_filter_lists_the_columns(tmp_path, where):
     with pytest.raises(VerimillError, match=r"(?s)--where does not work.*route, skill"):
         chosen(make_run(tmp_path, [row(1)]), where=where)
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda shard: shard.write_bytes(b"not a Parquet file")])
+def test_a_missing_or_damaged_shard_is_named(tmp_path, spoil):
+    run = make_run(tmp_path, [row(1)])
+    [shard] = (tmp_path / "rl").iterdir()
+    spoil(shard)
+    with pytest.raises(VerimillError, match=f"Cannot read a shard.*{shard.name}"):
+        chosen(run)

@@ -43,7 +43,7 @@ def test_sft_then_grpo_move_the_weights_and_only_targets_carry_loss(services, tm
     after_sft = load_file(tmp_path / "sft/adapter_model.safetensors")
     assert all(tensor.any() for tensor in after_sft.values())  # half of them start as zeros
 
-    options = {"steps": 1, "group": 4, "micro_batch": 4, "max_tokens": 24}
+    options = {"steps": 1, "group": 6, "micro_batch": 6, "max_tokens": 20}
     grpo = train("grpo", tmp_path / "run", model=tmp_path / "sft", out=tmp_path / "grpo", **options)
 
     assert grpo.curve[0]["frac_reward_zero_std"] == 0
