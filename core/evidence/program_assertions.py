@@ -67,10 +67,10 @@ def _readings(stated: str) -> list[object]:
     """The values that a refuter may take `answer` to have, the likeliest first."""
     text = stated.strip().rstrip(".")
     value = read_value(re.sub(r"^[a-z] ?= ?", "", text))
-    if len(text) == 1 and text.isdigit() and not text.isdecimal():  # ② names a thing in the figure
-        return [text, value]
     if is_number(value):
-        return [value, Fraction(value) / 100] if "%" in text else [value]
+        if "%" in text:
+            return [value, Fraction(value) / 100]
+        return [value] if text.isascii() else [value, text]  # ② and 91π are also compared as printed
     spellings: list[object] = list(dict.fromkeys([text, stated.strip(), text.lower(), text.capitalize(), text.title()]))
     if text.lower() in TRUTH:
         return [TRUTH[text.lower()], *spellings]

@@ -70,7 +70,7 @@ def test_answer_is_the_options_value(assertion, letter, expected):
     assert check_assertions([assertion], FACTS, letter, ["12", "23", "47"]).outcome == expected
 
 
-@pytest.mark.parametrize("options", [["1:10 P.M.", "3:50 P.M."], ["②", "③"]])
+@pytest.mark.parametrize("options", [["1:10 P.M.", "3:50 P.M."], ["②", "③"], ["91π", "9π"]])
 def test_an_option_can_be_compared_exactly_as_it_is_printed(options):
     seen = [Fact(name="seen", source="image", kind="category", label="the marked one", value=options[0])]
     outcomes = [check_assertions(["answer == seen"], seen, letter, options).outcome for letter in "AB"]
