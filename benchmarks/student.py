@@ -33,6 +33,7 @@ from verimill.tasks.ingest import ingest
 from verimill.tasks.jobs import JOBS, run_stage
 from verimill.tasks.quota import Quota
 from verimill.tasks.write import write
+from verimill.teacher import weights
 
 STUDENT = "HuggingFaceTB/SmolVLM-256M-Instruct"
 ONE_TILE = {"do_image_splitting": False, "size": {"longest_edge": 512}}
@@ -138,6 +139,7 @@ def main():
     parser.add_argument("--steps", type=int, default=100)
     args = parser.parse_args()
     torch.set_num_threads(1)
+    weights._MOST_THREADS = 1  # so that CPU time is one thread's, in evaluation too
     encode_each_image_once()
 
     charts = draw_charts(args.out / "train", range(args.charts))

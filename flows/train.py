@@ -54,7 +54,7 @@ def train(method: Method, *runs: Location, out: Location, progress: Report = _qu
 
 
 def checked(method: Method, runs: tuple[Location, ...], options: dict[str, Any]) -> TrainSettings:
-    require("the extra `train`: pip install 'verimill[train]'", "datasets", "peft", "torch", "trl")
+    require("the extra `train`: uv sync --extra train", "datasets", "peft", "torch", "trl")
     model = options.get("model") and located(os.fspath(options["model"]))
     named = {"method": method, "runs": [Folder(run).uri for run in runs], "model": model}
     settings = validated(TrainSettings, options | named)

@@ -20,7 +20,7 @@ def require(extra: str, *modules: str) -> None:
 
 def load_processor(model: str, options: dict[str, Any], *, images: bool) -> Any:
     """For a text model, its tokenizer. `images` says that the rows have some."""
-    require("the extra `local`: pip install 'verimill[local]'", "transformers")
+    require("the extra `local`: uv sync --extra local", "transformers")
     import transformers
 
     model = located(model)
