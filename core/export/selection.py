@@ -22,11 +22,11 @@ from verimill.store.run import Run
 from verimill.store.shards import Row
 
 # A pass rate lapses when a backfill changes what was asked or what counts as right.
-_RATED = "pass_rates.id = rl.id and pass_rates.asked = md5(rl.question || rl.checker)"
+RATED = "pass_rates.id = rl.id and pass_rates.asked = md5(rl.question || rl.checker)"
 
 _ROWS: dict[Table, str] = {
-    "sft": "select sft.*, pass_rate, above_chance from sft left join rl using (id) left join pass_rates on " + _RATED,
-    "rl": "select rl.*, pass_rate, above_chance from rl left join pass_rates on " + _RATED,
+    "sft": "select sft.*, pass_rate, above_chance from sft left join rl using (id) left join pass_rates on " + RATED,
+    "rl": "select rl.*, pass_rate, above_chance from rl left join pass_rates on " + RATED,
 }
 _RICHER: dict[Table, str] = {"sft": "backward_question is not null", "rl": "pass_rate is not null"}
 _COLUMNS = """
