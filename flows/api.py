@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from verimill.config import Config, load_settings
-from verimill.flows.steps import Left, check_endpoints, check_spending, collect_batches, result_of, work_off
 from verimill.flows.steps import Report as Report
+from verimill.flows.steps import check_endpoints, check_spending, collect_batches, result_of, work_off
 from verimill.schemas.settings import EMBEDDED, Settings
-from verimill.schemas.status import Progress, Result
+from verimill.schemas.status import Left, Progress, Result
 from verimill.store.run import Run
 from verimill.store.status import seed_counts
 from verimill.tasks.batches import job_passes

@@ -20,10 +20,9 @@ from verimill.flows.dashboard import Dashboard
 from verimill.flows.driver import Driver
 from verimill.flows.gateway import shared_gateway
 from verimill.flows.stages import Shared
-from verimill.flows.steps import Left
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.settings import Settings
-from verimill.schemas.status import Progress
+from verimill.schemas.status import Left, Progress
 from verimill.store.run import Run
 from verimill.tasks.batches import Pass
 from verimill.tasks.quota import Quota

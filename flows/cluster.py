@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+from typing import Any
 from urllib.parse import urlsplit
 
 import ray
@@ -37,10 +38,14 @@ def join(address: str) -> None:
         ) from None
 
 
+def live_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+
+
 def check_nodes(folder: Folder) -> None:
     """A node that cannot see the run would leave every seed that it gets pending."""
     here = ray.get_runtime_context().get_node_id()
-    others = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")]
+    others = [node for node in live_nodes() if node["NodeID"] != here and node["Resources"].get("CPU")]
     if others and prefect_is_private():
         raise VerimillError("A cluster needs a Prefect server that all of its nodes reach. Set PREFECT_API_URL.")
     looks = {}

@@ -7,7 +7,7 @@ import re
 import textwrap
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from prefect import get_run_logger
@@ -134,7 +134,7 @@ def verbatim(text: str) -> str:
     return "\n".join([fence, *lines, fence])
 
 
-def _table(heading: tuple[str, ...], rows: list[tuple[str | int, ...]]) -> str:
+def _table(heading: tuple[str, ...], rows: Sequence[tuple[str | int, ...]]) -> str:
     def cell(value: str | int) -> str:
         if isinstance(value, int):
             return f"{value:,}"

@@ -10,6 +10,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from verimill.flows import vllm
+from verimill.flows.cluster import live_nodes
 from verimill.schemas.calls import R, Request
 from verimill.schemas.settings import Endpoint, Settings
 from verimill.store.folder import Folder
@@ -113,4 +114,4 @@ def shared_gateway(run: Run, settings: Settings, endpoints: dict[str, Endpoint])
 
 def _gpus_here() -> float:
     here = ray.get_runtime_context().get_node_id()
-    return next(float(node["Resources"].get("GPU", 0)) for node in ray.nodes() if node["NodeID"] == here)
+    return next(float(node["Resources"].get("GPU", 0)) for node in live_nodes() if node["NodeID"] == here)

@@ -1,12 +1,10 @@
 """The steps that a job and a backfill share. Prefect and Ray are imported only once there is work for them."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.settings import Settings
-from verimill.schemas.status import Progress, Result
+from verimill.schemas.status import Left, Progress, Result
 from verimill.store.run import Run
 from verimill.store.status import status_of
 from verimill.tasks.batches import Pass
@@ -15,14 +13,6 @@ from verimill.teacher.budget import check_prices
 from verimill.teacher.preflight import preflight
 
 Report = Callable[[Progress], None]
-
-
-@dataclass
-class Left:
-    """Why seeds are still pending."""
-
-    waiting: Counter[str] = field(default_factory=Counter)
-    capped: str | None = None
 
 
 def check_spending(settings: Settings) -> None:

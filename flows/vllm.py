@@ -15,6 +15,7 @@ from typing import Any
 
 import ray
 
+from verimill.flows.cluster import live_nodes
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.settings import VLLM, Endpoint, Settings, VllmSettings
 
@@ -27,7 +28,7 @@ class _Replica:
 
     def start(self, model: str, options: VllmSettings, key: str) -> str:
         """Returns its URL once it serves."""
-        self._host = ray.util.get_node_ip_address()
+        self._host = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
         with socket.create_server((self._host, 0)) as free:
             self._port = free.getsockname()[1]
         command = [sys.executable, "-P", "-m", "verimill.flows.tethered", options.program, "serve"]
@@ -104,7 +105,7 @@ def _replicas_each(options: VllmSettings, models: int) -> int:
     if not options.gpus:
         return options.replicas or 1
     # A replica's GPUs must be on one node.
-    nodes = [node["Resources"].get("GPU", 0) for node in ray.nodes() if node["Alive"]]
+    nodes = [node["Resources"].get("GPU", 0) for node in live_nodes()]
     free = ray.available_resources().get("GPU", 0)
     room = int(min(sum(gpus // options.gpus for gpus in nodes), free // options.gpus)) // models
     if room < (options.replicas or 1):

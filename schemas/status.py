@@ -1,6 +1,7 @@
 """Where a run stands. `verimill status --json` prints a Status."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 from verimill.schemas.base import Model
 from verimill.schemas.calls import Usage
@@ -91,6 +92,14 @@ class Status(Model):
                 f"\nThe caps also count up to {self.unanswered.tokens:,} tokens{worth} for calls of unknown outcome."
             )
         return said
+
+
+@dataclass
+class Left:
+    """Why seeds are still pending."""
+
+    waiting: Counter[str] = field(default_factory=Counter)
+    capped: str | None = None
 
 
 class Result(Status):

@@ -51,7 +51,7 @@ def redo(manifest: Manifest, chosen: Chosen, stage: str | None, config: Config, 
     old = Settings.model_validate(base) if base else asked
     new_endpoints, old_endpoints = asked.endpoints(), old.endpoints()
 
-    roles, before = dict(asked.roles), {}
+    roles, before = dict(asked.roles), dict[str, Endpoint]()
     for role in ROLES:
         own_stage = next((name for name in _ROLE_STAGES.get(role, _SOLVING) if name in stages), "tag")
         identity = _identity(was, role) or old_endpoints[role].identity
