@@ -1,6 +1,5 @@
 """`verimill serve` as users start it: a schedule fires, takes added seeds once, and is cancelled."""
 
-import signal
 import subprocess
 import sys
 import time
@@ -53,7 +52,7 @@ class Served:
 
     def stop(self):
         started = psutil.Process(self.process.pid).children(recursive=True)
-        self.process.send_signal(signal.SIGINT)
+        self.process.terminate()  # a background job of a shell ignores SIGINT
         self.process.wait()
         assert not [each for each in psutil.wait_procs(started, timeout=60)[1] if each.status() != "zombie"]
 
