@@ -20,11 +20,11 @@ from verimill.teacher import batch
 Location = str | os.PathLike[str]
 
 
-def _quiet(_: Progress) -> None:
+def quiet(_: Progress) -> None:
     pass
 
 
-def run(seeds: Location, out: Location, *, config: Config = None, progress: Report = _quiet, **settings: Any) -> Result:
+def run(seeds: Location, out: Location, *, config: Config = None, progress: Report = quiet, **settings: Any) -> Result:
     """Evolves the seeds and verifies the answers. Calling it again resumes.
 
     `settings` are `model`, `base_url`, `concurrency`, `limit` and the other names in docs/configuration.md.
@@ -34,20 +34,20 @@ def run(seeds: Location, out: Location, *, config: Config = None, progress: Repo
 
 
 def verify(
-    seeds: Location, out: Location, *, config: Config = None, progress: Report = _quiet, **settings: Any
+    seeds: Location, out: Location, *, config: Config = None, progress: Report = quiet, **settings: Any
 ) -> Result:
     """Verifies the seeds' own questions, and compares with their answers where they have any. Otherwise as `run`."""
     return execute("verify", seeds, out, load_settings(config, **settings), progress)
 
 
 def reverse(
-    seeds: Location, out: Location, *, config: Config = None, progress: Report = _quiet, **settings: Any
+    seeds: Location, out: Location, *, config: Config = None, progress: Report = quiet, **settings: Any
 ) -> Result:
     """Writes RevThink rows: forward reasoning, a backward question and its reasoning. Otherwise as `run`."""
     return execute("reverse", seeds, out, load_settings(config, **settings), progress)
 
 
-def demo(out: Location = "runs/demo", *, progress: Report = _quiet) -> Result:
+def demo(out: Location = "runs/demo", *, progress: Report = quiet) -> Result:
     """Draws example seeds into `out`, and takes them through the main job on the embedded teacher."""
     from verimill.tasks.examples import EXAMPLE_SETTINGS, draw_examples
 
@@ -61,7 +61,7 @@ def import_results(out: Location, *files: Location) -> batch.Imported:
         return batch.import_results(held.folder, [os.fspath(file) for file in files])
 
 
-def execute(job: str, seeds: Location, out: Location, settings: Settings, progress: Report = _quiet) -> Result:
+def execute(job: str, seeds: Location, out: Location, settings: Settings, progress: Report = quiet) -> Result:
     pinned = checked_settings(job, settings)
     check_spending(settings)
     with Run.hold(out, new_job=job) as held:

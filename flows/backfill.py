@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from verimill.config import Config
-from verimill.flows.api import Location, Report, _quiet
+from verimill.flows.api import Location, Report, quiet
 from verimill.flows.steps import check_endpoints, check_spending, collect_batches, result_of, work_off
 from verimill.schemas.backfill import Backfilled, Choice, Estimate, Restored
 from verimill.schemas.errors import VerimillError
@@ -21,7 +21,7 @@ from verimill.teacher.batch import clear_requests
 
 
 def backfill(
-    out: Location, *, stage: str | None = None, config: Config = None, progress: Report = _quiet, **options: Any
+    out: Location, *, stage: str | None = None, config: Config = None, progress: Report = quiet, **options: Any
 ) -> Backfilled:
     """Redoes the chosen rows from `stage` on, and replaces them all at once. Calling it again resumes.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from verimill.config import Config, load_settings
 from verimill.export.selection import select
-from verimill.flows.api import Location, _quiet, execute
+from verimill.flows.api import Location, execute, quiet
 from verimill.flows.services import services
 from verimill.flows.steps import Report
 from verimill.flows.student import calibrate
@@ -26,7 +26,7 @@ def loop(
     sft: dict[str, Any] | None = None,
     grpo: dict[str, Any] | None = None,
     config: Config = None,
-    progress: Report = _quiet,
+    progress: Report = quiet,
     **teacher: Any,
 ) -> list[Round]:
     """`out` is an ordinary run's folder, with each round's student under students/. Calling it again resumes.

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from verimill.config import Config, load_settings
-from verimill.flows.api import Location, Report, _quiet
+from verimill.flows.api import Location, Report, quiet
 from verimill.flows.pilot import Pick, pick, run_pilot
 from verimill.flows.steps import check_endpoints, check_spending, collect_batches
-from verimill.flows.student import _MAX_TOKENS
+from verimill.flows.student import MAX_REPLY
 from verimill.report.estimates import total
 from verimill.report.render import name_of, report_page
 from verimill.report.sql import add_calls
@@ -26,7 +26,7 @@ from verimill.store.journal import read_totals
 from verimill.store.query import connect, stream
 from verimill.store.run import Run
 from verimill.store.status import seed_counts, status_of
-from verimill.tasks.calibrate import _TEMPERATURE, _items, desk_of, rated
+from verimill.tasks.calibrate import TEMPERATURE, desk_of, items_of, rated
 from verimill.tasks.ingest import ingest
 from verimill.tasks.jobs import JOBS, checked_settings
 from verimill.tasks.rollouts import roll_out, student_endpoint
@@ -57,7 +57,7 @@ def plan(
     student_url: str | None = None,
     rollouts: int = 8,
     config: Config = None,
-    progress: Report = _quiet,
+    progress: Report = quiet,
     **settings: Any,
 ) -> Plan:
     """Takes `pilot` images through the job. The job itself, given the same `out` and settings, reuses their replies.
@@ -78,7 +78,7 @@ def plan_job(
     rollouts: int,
     progress: Report,
 ) -> Plan:
-    student = student_endpoint(student_model, base_url=student_url, max_tokens=_MAX_TOKENS) if student_model else None
+    student = student_endpoint(student_model, base_url=student_url, max_tokens=MAX_REPLY) if student_model else None
     if job not in JOBS:
         raise VerimillError(f"There is no job called {job!r}. The jobs are {', '.join(JOBS)}.")
     if min(2 if pilot is None else pilot, rollouts) < 2:
@@ -208,7 +208,7 @@ def _calibration(
     desk, learnable = desk_of(run), Counter[str]()
 
     async def roll() -> None:
-        async for item, outcomes in roll_out(desk, student, _items(scratch), rollouts, _TEMPERATURE, progress):
+        async for item, outcomes in roll_out(desk, student, items_of(scratch), rollouts, TEMPERATURE, progress):
             learnable[item.group] += 0 < rated(item, outcomes.count(True), rollouts)["above_chance"] < 1
 
     before, started = _calls_by_role(desk).total(), time.monotonic()

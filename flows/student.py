@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
-from verimill.flows.api import Location, _quiet
+from verimill.flows.api import Location, quiet
 from verimill.flows.services import services
 from verimill.flows.steps import Report
 from verimill.schemas.base import Model
@@ -21,11 +21,11 @@ from verimill.teacher.preflight import preflight
 
 M = TypeVar("M", bound=Model)
 
-_MAX_TOKENS = 4096  # as in the exported RL recipes
+MAX_REPLY = 4096  # as in the exported RL recipes
 
 
 def calibrate(
-    out: Location, model: Location, *, rollouts: int = 8, progress: Report = _quiet, **endpoint: Any
+    out: Location, model: Location, *, rollouts: int = 8, progress: Report = quiet, **endpoint: Any
 ) -> Calibration:
     """Rates each RL row of the run by how often the student passes it.
 
@@ -33,7 +33,7 @@ def calibrate(
     """
     if rollouts < 2:
         raise VerimillError("Calibration needs at least 2 rollouts: with one, every pass rate is 0 or 1.")
-    student = student_endpoint(model, **{"max_tokens": _MAX_TOKENS} | endpoint)
+    student = student_endpoint(model, **{"max_tokens": MAX_REPLY} | endpoint)
     with Run.hold(out) as run:
         if not run.manifest.rows("rl"):
             raise VerimillError(f"{out} has no RL rows to calibrate.")
@@ -48,12 +48,12 @@ def evaluate(
     out: Location = "runs/eval",
     limit: int | None = None,
     seeds: SeedOptions | None = None,
-    progress: Report = _quiet,
+    progress: Report = quiet,
     **endpoint: Any,
 ) -> Evaluation:
     """Scores the models on a run's held-out rows, an RL shard or a seed file, and compares them in pairs."""
     names = [models] if isinstance(models, str | os.PathLike) else models
-    students = [student_endpoint(name, **{"max_tokens": _MAX_TOKENS} | endpoint) for name in names]
+    students = [student_endpoint(name, **{"max_tokens": MAX_REPLY} | endpoint) for name in names]
     desk = Desk(out)
     if desk.exists("manifest.json"):
         raise VerimillError(f"{out} is a run's folder. Give eval an --out of its own.")

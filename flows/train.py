@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from verimill.flows.api import Location, _quiet
+from verimill.flows.api import Location, quiet
 from verimill.flows.services import services
 from verimill.flows.steps import Report
 from verimill.schemas.errors import VerimillError
@@ -26,7 +26,7 @@ _POINTS = 200  # in a curve's artifact
 _FLAT_STEPS = 5  # without a spread in rewards, before we say so in mid-run
 
 
-def train(method: Method, *runs: Location, out: Location, progress: Report = _quiet, **options: Any) -> Trained:
+def train(method: Method, *runs: Location, out: Location, progress: Report = quiet, **options: Any) -> Trained:
     """Trains `model` on the runs' rows, and saves the student in `out`. Calling it again resumes.
 
     `options` are the fields of TrainSettings, which docs/training.md describes.

@@ -12,7 +12,7 @@ from verimill.store.run import Run
 from verimill.store.shards import Row, write_shard
 from verimill.tasks.rollouts import Desk, Item, Report, roll_out
 
-_TEMPERATURE = 1.0  # as in GRPO, whose rollouts these stand for
+TEMPERATURE = 1.0  # as in GRPO, whose rollouts these stand for
 _ITEMS = """
     select id, rl.group_id as "group", rl.question, image_names as images, checker, rl.choices
     from rl join traces using (id) order by "group", id
@@ -26,7 +26,7 @@ def desk_of(run: Run) -> Desk:
 async def rate(run: Run, endpoint: Endpoint, rollouts: int, report: Report) -> Calibration:
     """Replaces the run's pass rates, once all are known."""
     desk, rows, unanswered, truncated = desk_of(run), list[Row](), 0, 0
-    async for item, outcomes in roll_out(desk, endpoint, _items(run), rollouts, _TEMPERATURE, report):
+    async for item, outcomes in roll_out(desk, endpoint, items_of(run), rollouts, TEMPERATURE, report):
         truncated += outcomes.count("truncated")
         if "bad_request" in outcomes:  # the student never saw it, so that is no verdict
             unanswered += 1
@@ -46,7 +46,7 @@ async def rate(run: Run, endpoint: Endpoint, rollouts: int, report: Report) -> C
     )
 
 
-def _items(run: Run) -> Iterator[Item]:
+def items_of(run: Run) -> Iterator[Item]:
     wrong = marked_wrong(run)
     with connect(run, ("rl", "traces")) as db:
         yield from (Item(**row) for row in stream(db, _ITEMS) if row["id"] not in wrong)

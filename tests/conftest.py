@@ -7,7 +7,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # Tests must never reach a developer's own endpoint or Prefect server.
-for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "PREFECT_API_URL"):
+for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "PREFECT_API_URL", "RAY_ADDRESS"):
     os.environ.pop(name, None)
 _CLEAN = dict(os.environ)
 

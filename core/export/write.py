@@ -22,7 +22,7 @@ from verimill.schemas.seeds import Split
 from verimill.schemas.tables import SCHEMAS
 from verimill.schemas.training import Exported, Selection, Table, validated
 from verimill.store.folder import STAGING, Folder
-from verimill.store.shards import Row, _row_groups
+from verimill.store.shards import Row, row_groups
 from verimill.training.checkpoints import base_of, located
 
 _LISTING = "export.json"
@@ -151,7 +151,7 @@ def _write_split(
         for row in rows.read(split)
         for example in (sft_examples(row, forward_only=forward_only) if rows.table == "sft" else [rl_example(row)])
     )
-    groups, files = _row_groups(map(laid_out, examples)), list[str]()
+    groups, files = row_groups(map(laid_out, examples)), list[str]()
     for first in groups:
         files.append(target.claim(f"data/{rows.table}/{split}/part-{len(files):05}.parquet"))
         with (

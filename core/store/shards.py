@@ -20,7 +20,7 @@ _ROW_GROUP_ROWS = 8192
 
 def write_shard(folder: Folder, table: str, rows: Iterable[Row], number: int) -> list[Shard]:
     """One shard, or none if there are no rows. `number` keeps a table's files in the order of publication."""
-    groups = _row_groups(rows)
+    groups = row_groups(rows)
     first = next(groups, None)
     if first is None:
         return []
@@ -38,7 +38,7 @@ def write_shard(folder: Folder, table: str, rows: Iterable[Row], number: int) ->
     return [Shard(table=table, path=path, rows=count)]
 
 
-def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
     group: list[Row] = []
     size = 0
     for row in rows:

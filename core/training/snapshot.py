@@ -13,7 +13,7 @@ from verimill.export.selection import Rows, describe, select
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.training import Trained, TrainSettings
 from verimill.store.folder import STAGING, Folder
-from verimill.store.shards import Row, _row_groups
+from verimill.store.shards import Row, row_groups
 
 ROWS = "rows.arrow"
 _RECORD = "training.json"
@@ -67,7 +67,7 @@ def take(folder: Folder, settings: TrainSettings, rows: Rows) -> Trained:
         }
 
     with folder.create(ROWS) as file, pa.ipc.new_stream(file, _SCHEMA) as out:
-        for group in _row_groups(rows.read("train")):
+        for group in row_groups(rows.read("train")):
             out.write_table(pa.Table.from_pylist(list(map(stored, group)), _SCHEMA))
     versions = {run.folder.uri: run.manifest.version for run in rows.runs}
     record = Trained(settings=settings, versions=versions, rows=rows.counts)
