@@ -44,7 +44,7 @@ class Served:
         return self.find(kind, flow_runs={"id": {"any_": [run["id"]]}})
 
     def until(self, found):
-        deadline = time.monotonic() + 900
+        deadline = time.monotonic() + 300
         while not (result := found()):
             assert self.process.poll() is None and time.monotonic() < deadline
             time.sleep(0.5)
