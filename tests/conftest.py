@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,9 @@ settings.load_profile("seeded")
 for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "PREFECT_API_URL", "RAY_ADDRESS"):
     os.environ.pop(name, None)
 _CLEAN = dict(os.environ)
+
+# A shell's background job starts with SIGINT ignored, and the tests of Ctrl-C would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

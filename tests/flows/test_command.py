@@ -45,12 +45,7 @@ class Job:
     def start(self, *wrapper, **popen):
         flags = ["--model", "simulated", "--base-url", self.server.url, "--concurrency", str(CONCURRENCY)]
         command = [*wrapper, VERIMILL, "run", self.seeds, "--out", self.out, "--config", self.config, *flags]
-        # Under a shell's background job, the command would inherit an ignored SIGINT.
-        before = signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            return subprocess.Popen(command, env=self.env, text=True, start_new_session=True, **popen)
-        finally:
-            signal.signal(signal.SIGINT, before)
+        return subprocess.Popen(command, env=self.env, text=True, start_new_session=True, **popen)
 
     def run_until(self, shape, count):
         self.stop_at = (shape, count)
