@@ -10,7 +10,7 @@ from verimill.tasks.context import Context
 from verimill.tasks.prompts import prompt
 from verimill.tasks.questions import full_text
 from verimill.tasks.styles import SOLVERS
-from verimill.tasks.verify.evidence import examine, weakest_tier
+from verimill.tasks.verify.evidence import INVENTORY, evidence_fault, examine, image_findings, weakest_tier
 from verimill.tasks.verify.gate import spec_for
 
 
@@ -54,5 +54,9 @@ async def forward(ctx: Context, seed: Seed, sample: Sample) -> None:
         return
     if solution.program:
         await examine(ctx, seed, sample, solution)
+    if any(seen.outcome == "failed" and seen.fact != INVENTORY for seen in image_findings(solution)):
+        # A misreading that happened not to change the answer would still be taught.
+        sample.reject("forward", "evidence_failed", evidence_fault(sample, solution) or "")
+        return
     sample.accepted, sample.answer, sample.checker = True, spec.answer, spec.to_json()
     sample.audit, sample.tier = "confirmed", weakest_tier(solution)

@@ -156,6 +156,20 @@ def test_only_a_given_with_one_possible_value_is_hidden(program, answer, determi
     assert is_determined(solution.facts[0], solution, Question(text="")) is determined
 
 
+def test_a_right_answer_from_misread_values_gives_no_row(tmp_path):
+    seeds, tables = write_seeds(tmp_path, 1, evolved=True)
+
+    def two_slips_that_cancel(asked):
+        reply = Teacher(tables)(asked)
+        for each, slip in zip(reply["facts"], (1, -1), strict=False):
+            each["value"] = str(int(each["value"]) + slip)
+        return reply
+
+    with Server(two_slips_that_cancel) as server:
+        [group] = run_stages("reverse", seeds, tmp_path / "out", **server.flags)
+    assert group.works[0].samples[0].reason == "evidence_failed"
+
+
 def working_back(table, *, wrong_formula=False):
     """Solves a covered table honestly: OCR says which value is gone, and arithmetic gives it back."""
     honest = Teacher({"": table})
