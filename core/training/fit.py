@@ -3,6 +3,7 @@
 import dataclasses
 import gc
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +124,12 @@ class _Curve(transformers.TrainerCallback):
             Folder(self._out).write(CURVE, "".join(lines).encode())
 
     def on_log(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # The trainer would log a made-up loss, go on, and save the ruined weights as a checkpoint.
+        if not math.isfinite(state.log_history[-1].get("grad_norm", 0)):
+            raise VerimillError(
+                f"The gradient is not finite at step {state.global_step}. Rerun to go on from the last checkpoint; "
+                "if it recurs, train afresh with a lower --learning-rate or --trl bf16=false."
+            )
         if state.is_world_process_zero:
             with (self._out / CURVE).open("a") as file:
                 file.write(self._line(state.log_history[-1], state))

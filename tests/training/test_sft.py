@@ -141,3 +141,10 @@ def test_bad_settings_name_their_cause(tiny, awkward, tmp_path, options, cause):
 def test_a_folder_with_other_files_is_left_alone(tiny, awkward):
     with pytest.raises(VerimillError, match="not empty and holds no training"):
         train("sft", awkward, model=tiny, out=tiny)
+
+
+def test_ruined_weights_are_never_saved(tiny, tmp_path):
+    run, out = make_run(tmp_path / "run", [row(number) for number in range(2)]), tmp_path / "student"
+    with pytest.raises(VerimillError, match="not finite"):
+        train("sft", run, out=out, model=tiny, steps=8, batch=1, learning_rate=1e30)
+    assert not list(out.rglob("*.safetensors"))
