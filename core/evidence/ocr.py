@@ -46,7 +46,8 @@ def _tesseract(image: Image.Image) -> list[Word]:
 
     import pytesseract
 
-    os.environ.setdefault("OMP_THREAD_LIMIT", "1")  # pytesseract passes no environment of its own
+    # For tesseract alone: a process that inherits this limit computes garbage in torch's multi-threaded kernels.
+    pytesseract.pytesseract.environ = os.environ | {"OMP_THREAD_LIMIT": "1"}
     scale = min(3.0, 2000 / max(image.size))  # tesseract wants letters about 30 pixels high
     size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
     try:

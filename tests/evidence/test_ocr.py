@@ -1,4 +1,5 @@
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from decimal import Decimal
@@ -89,3 +90,9 @@ def test_probes():
     assert "empty" in probe(page, "box_stats", (900, 0, 100, 5000))
     seen = probe(tabled(TABLE), "ocr", (500, 0, 1000, 500))
     assert '"885"' in seen and "December" not in seen and "895" not in seen
+
+
+def test_tesseracts_thread_limit_reaches_no_other_process(monkeypatch):
+    monkeypatch.delenv("OMP_THREAD_LIMIT", raising=False)
+    assert read_words(tabled(TABLE).image, "tesseract")
+    assert "OMP_THREAD_LIMIT" not in os.environ
