@@ -41,7 +41,7 @@ def _pixels(box: Box, image: Image.Image) -> Box:
 def _label(image: Image.Image, box: Box, text: str, *, fill: str, ink: str) -> None:
     draw = ImageDraw.Draw(image)
     draw.rectangle(box, fill=fill)
-    font = ImageFont.load_default(max(8, (box[3] - box[1]) * 0.75))
+    font = ImageFont.load_default(max(8, min((box[3] - box[1]) * 0.75, box[2] - box[0])))
     draw.text(((box[0] + box[2]) / 2, (box[1] + box[3]) / 2), text, fill=ink, font=font, anchor="mm")
 
 

@@ -16,8 +16,6 @@ def read_curve(out: Path) -> Curve:
 
 
 def warnings_of(curve: Curve) -> list[str]:
-    if curve and not {"loss", "grad_norm"} <= curve[-1].keys():
-        return ["The loss or its gradient is no longer finite, so this student is broken. Lower --learning-rate."]
     if not curve or any(point.get("frac_reward_zero_std", 0) < 1 for point in curve):
         return []
     if all(point.get("completions/clipped_ratio") == 1 for point in curve):

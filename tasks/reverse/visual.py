@@ -95,7 +95,12 @@ def _lane(hidden: "Reading", bars: "list[Reading]", image: Image.Image) -> Box |
     pitch = min(after - before for before, after in pairwise(sorted(map(centre, bars))))
     start, end = centre(hidden) - pitch // 2, centre(hidden) + pitch // 2
     if upright:
-        cover = [start, min(bar.value_box[1] for bar in others) - _PAD, end, min(bar.label_box[1] for bar in bars) - 1]
+        cover = [
+            start,
+            min(bar.value_box[1] for bar in others) - _PAD,
+            end,
+            min(bar.label_box[1] for bar in bars) - _PAD,
+        ]
     else:
         cover = [max(bar.label_box[2] for bar in bars) + 1, start, max(bar.value_box[2] for bar in others) + _PAD, end]
     box = valid_box(cover)

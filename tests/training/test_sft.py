@@ -116,11 +116,6 @@ def test_a_killed_training_resumes_to_the_same_weights_though_the_run_has_change
     torch.testing.assert_close(*weights)
 
 
-def test_a_training_that_diverges_says_so(tiny, awkward, tmp_path):
-    done = train("sft", awkward, model=tiny, out=tmp_path, steps=3, batch=1, lora_rank=0, learning_rate=1e30)
-    assert "no longer finite" in done.warnings[0]
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -143,8 +138,9 @@ def test_a_folder_with_other_files_is_left_alone(tiny, awkward):
         train("sft", awkward, model=tiny, out=tiny)
 
 
-def test_ruined_weights_are_never_saved(tiny, tmp_path):
+@pytest.mark.parametrize("lora_rank", [0, 16])
+def test_ruined_weights_are_never_saved(tiny, tmp_path, lora_rank):
     run, out = make_run(tmp_path / "run", [row(number) for number in range(2)]), tmp_path / "student"
     with pytest.raises(VerimillError, match="not finite"):
-        train("sft", run, out=out, model=tiny, steps=8, batch=1, learning_rate=1e30)
+        train("sft", run, out=out, model=tiny, steps=8, batch=1, lora_rank=lora_rank, learning_rate=1e30)
     assert not list(out.rglob("*.safetensors"))
