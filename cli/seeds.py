@@ -4,7 +4,7 @@ import base64
 import sys
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -40,6 +40,16 @@ LicenceOption = Annotated[
     str | None,
     typer.Option("--licence", "--license", help="The licence of rows that state none.", rich_help_panel=_PANEL),
 ]
+SplitOption = Annotated[
+    Literal["train", "validation", "test", "all"] | None,
+    typer.Option(
+        "--split", help="The source's split to read. Default: none that it holds out.", rich_help_panel=_PANEL
+    ),
+]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="Of text files that are not UTF-8.", rich_help_panel=_PANEL),
+]
 LimitOption = Annotated[
     int | None,
     typer.Option("--limit", min=1, metavar="N", help="Read only the first N seeds.", rich_help_panel=_PANEL),
@@ -47,8 +57,15 @@ LimitOption = Annotated[
 
 
 def seed_options(
-    columns: list[str] | None, image_root: str | None, fetch_urls: bool, licence: str | None = None
+    columns: list[str] | None,
+    image_root: str | None,
+    fetch_urls: bool,
+    licence: str | None = None,
+    split: str | None = None,
+    encoding: str | None = None,
 ) -> "SeedOptions":
+    from pydantic import ValidationError
+
     from verimill.schemas.seeds import SeedOptions
 
     mapped = {}
@@ -57,7 +74,11 @@ def seed_options(
         if not equals:
             raise VerimillError(f"--map {pair} should be FIELD=COLUMN, such as --map question={pair}")
         mapped[field.strip().lower()] = column.strip()
-    return SeedOptions(columns=mapped, image_root=image_root, fetch_urls=fetch_urls, licence=licence)
+    given = {"image_root": image_root, "licence": licence, "split": split, "encoding": encoding or "utf-8"}
+    try:
+        return SeedOptions.model_validate(given | {"columns": mapped, "fetch_urls": fetch_urls})
+    except ValidationError as error:
+        raise VerimillError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 def seeds(
@@ -66,12 +87,15 @@ def seeds(
     columns: MapOption = None,
     image_root: ImageRootOption = None,
     fetch_urls: FetchUrlsOption = False,
+    split: SplitOption = None,
+    encoding: EncodingOption = None,
     limit: LimitOption = None,
 ) -> None:
     """Show the seeds as they are read. No model is called."""
     from verimill.seeds.read import read_seeds
 
-    rows = islice(read_seeds(source, seed_options(columns, image_root, fetch_urls)), limit)
+    options = seed_options(columns, image_root, fetch_urls, split=split, encoding=encoding)
+    rows = islice(read_seeds(source, options), limit)
     good = bad = pictured = answered = 0
     for row in rows:
         if row.problem:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from verimill.schemas.base import Model
 
 Split = Literal["train", "validation"]
+SourceSplit = Literal["train", "validation", "test", "all"]
 
 
 class SeedOptions(Model):
@@ -17,6 +18,17 @@ class SeedOptions(Model):
     image_root: str | None = Field(None, description="The folder of the images")
     fetch_urls: bool = Field(False, description="Download images that are given as URLs")
     licence: str | None = Field(None, description="The licence of rows that state none")
+    split: SourceSplit | None = Field(None, description="The source's split to read. Default: none that it holds out")
+    encoding: str = Field("utf-8", description="Of text files without a byte-order mark, as in cp1252")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f"there is no encoding {encoding!r}; usual ones are cp1252, mac_roman and gbk") from None
+        return encoding
 
 
 @dataclass(slots=True)
@@ -32,6 +44,7 @@ class SeedRow:
     images: list[str | bytes] = field(default_factory=list)  # absolute paths, URIs or embedded bytes
     licence: str | None = None
     problem: str | None = None  # why the row cannot be used
+    split: str | None = None  # the source's own, where a path or a column states it
 
 
 class Seed(Model):

@@ -153,8 +153,6 @@ class Columns:
                     f"no column is named like a question. The columns are {_listed(example)}. "
                     f"Name it with --map question=COLUMN{alone}"
                 )
-        if form == "answer" and plain(answer or "").endswith(("index", "idx")):
-            form = "answer_index"
         identity, licence = self._one("id", rest), self._one("licence", rest)
         chosen = "context" in self._chosen
         return Layout(question, answer, form, choices, images, identity, context, chosen, licence)

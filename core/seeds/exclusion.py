@@ -2,12 +2,15 @@
 
 import hashlib
 import logging
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
 from typing import NamedTuple
 
+from verimill.schemas.base import digest
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions, SeedRow
-from verimill.seeds.copies import ImageIndex
 from verimill.seeds.images import InvalidImage, load_image
 from verimill.seeds.read import read_seeds
 from verimill.seeds.similar import Wording, near_duplicate, wording
@@ -26,7 +29,7 @@ _ADVICE = "If it needs options to be read, exclude the output of `verimill seeds
 
 def _read_benchmark(source: str, fetch_urls: bool) -> Iterator[SeedRow]:
     try:
-        yield from read_seeds(source, SeedOptions(fetch_urls=fetch_urls))
+        yield from read_seeds(source, SeedOptions(fetch_urls=fetch_urls, split="all"))
     except VerimillError as error:
         raise VerimillError(f"--exclude: {error}. {_ADVICE}") from error
 
@@ -38,9 +41,40 @@ class _Question(NamedTuple):
 
 
 class Exclusions:
-    """The questions and images of some seed sources. `match` is safe in any number of threads."""
+    """The questions and images of some seed sources. `match` is safe in any number of threads.
 
-    def __init__(self, sources: list[str], *, fetch_urls: bool = False) -> None:
+    `digest` changes whenever a match could. If it is `known`, so that the caller has its earlier matches, no image
+    is decoded until a new seed asks for one.
+    """
+
+    def __init__(self, sources: list[str], *, fetch_urls: bool = False, known: str = "") -> None:
+        self.digest = _contents(sources, fetch_urls)
+        self._index, self._lock = cache(partial(_Index, sources, fetch_urls)), threading.Lock()
+        if self.digest != known:
+            self._index()
+
+    def match(self, question: str, images: list[bytes]) -> str | None:
+        """Which evaluation row a seed repeats, in words, or None. Raises InvalidImage on a broken image."""
+        with self._lock:
+            index = self._index()
+        return index.match(question, images)
+
+
+def _contents(sources: list[str], fetch_urls: bool) -> str:
+    contents = hashlib.sha256()
+    for source in sources:
+        for row in _read_benchmark(source, fetch_urls):
+            contents.update(digest(row.id, row.source, row.place, row.question).encode())
+            for ref in row.images:
+                with suppress(InvalidImage):
+                    contents.update(hashlib.sha256(load_image(ref, fetch_urls=fetch_urls)).digest())
+    return contents.hexdigest()
+
+
+class _Index:
+    def __init__(self, sources: list[str], fetch_urls: bool) -> None:
+        from verimill.seeds.copies import ImageIndex  # SciPy is slow to import
+
         self._images = ImageIndex()
         self._questions: dict[int, list[_Question]] = {}  # by the hash of their terms as a set
         self._stock: set[int] = set()  # those that a benchmark itself asks of several images
@@ -87,7 +121,6 @@ class Exclusions:
         return problem
 
     def match(self, question: str, images: list[bytes]) -> str | None:
-        """Which evaluation row a seed repeats, in words, or None. Raises InvalidImage on a broken image."""
         for raw in images:
             if label := self._images.find(raw):
                 return f"the image of {label}"

@@ -1,5 +1,7 @@
 """The files behind a seed source: one file, a folder or a glob, on disk or in an object store."""
 
+import io
+import json
 import os
 import posixpath
 import re
@@ -78,6 +80,12 @@ class Location:
 
     def open(self) -> IO[bytes]:
         return cast(IO[bytes], self.store.open(self.path, "rb", compression="infer"))
+
+    def text(self, encoding: str) -> IO[str]:
+        """A byte-order mark overrules `encoding`. Bytes that do not fit are kept, so that their row can be named."""
+        with self.open() as raw:
+            marked = json.detect_encoding(raw.read(4))
+        return io.TextIOWrapper(self.open(), encoding if marked == "utf-8" else marked, "surrogateescape")
 
     def listing(self) -> tuple[list[str], list[str]]:
         """The names of this folder's subfolders and files, in natural order, without system litter."""

@@ -20,17 +20,15 @@ _FIRST_NAME = re.compile(r'\{\s*"([^"]{1,99})"')
 _GAP = re.compile(r"(?:[\s,\ufeff]+|(?://|```)[^\n]*\n|```\Z)*+")
 
 
-def read_json(file: Location, columns: Columns) -> Iterator[Record]:
-    with file.open() as raw:
-        start = raw.read(_CHUNK)
-    encoding = json.detect_encoding(start)
-    head = start.decode(encoding, "ignore")
-    first, _, rest = head[_skip_gap(head, 0) :].replace("\r", "\n").partition("\n")
+def read_json(file: Location, columns: Columns, encoding: str) -> Iterator[Record]:
+    with file.text(encoding) as text:
+        head = text.read(_CHUNK)
+    first, _, rest = head[_skip_gap(head, 0) :].partition("\n")
     if file.suffix == ".json":  # which often holds JSON Lines
         by_line = rest.lstrip().startswith("{") and not next(_by_line(io.StringIO(first))).problem
     else:
         by_line = not first.startswith("[") and first.strip() != "{"
-    with io.TextIOWrapper(file.open(), encoding, "surrogateescape") as text:
+    with file.text(encoding) as text:
         yield from _by_line(text) if by_line else _Document(text, columns).records()
 
 

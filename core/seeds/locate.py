@@ -13,9 +13,9 @@ from urllib.parse import unquote
 from verimill.schemas.seeds import SeedOptions
 from verimill.seeds.files import Location
 from verimill.seeds.folders import Folders, loose
+from verimill.seeds.splits import split_of
 from verimill.seeds.values import BadRow, text, unpacked
 
-_SPLIT = re.compile(r"(?<![a-z])(train|val|dev|test)(?:ing|id|idation|mini)?(?![a-z])")
 _SEPARATOR = re.compile(r"(?<=\.(?:png|jpg|gif|bmp|tif))\s*[;,|\n]\s*|(?<=\.(?:jpeg|webp|tiff))\s*[;,|\n]\s*", re.I)
 _BASE64 = re.compile(r"data:[^,]{0,100};base64,|(?=iVBORw0KGg|/9j/4|R0lGOD|UklGR.{6}XRUJQ)")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
@@ -66,7 +66,7 @@ class ImageFinder:
         if _ABSOLUTE.match(name):
             names = _tails(name)  # the folder has moved since the file was written
         else:
-            split = name if _split_of(name) else split
+            split = name if split_of(name) else split
             names = [f"{row_id}/{name}"] if row_id else []
             if not (names and self._folder_per_row):  # or it would find another row's image.png
                 names += [name, *(_tails(name) if self._options.image_root else ())]
@@ -89,17 +89,17 @@ class ImageFinder:
         self, names: list[str], folders: list[Location], split: str | None, shown: str, numbered: bool = True
     ) -> str | None:
         # train/1.png and test/1.png are different images, so a row never looks in another split's folder.
-        split = _split_of(split or "") or self._split
+        split = split_of(split or "") or self._split
         homes = self._homes.setdefault(split, [])
         for places in (homes, folders):
             if places is folders:
-                places = [f for f in folders if not split or _split_of(self._relative(f)) in (None, split)]
+                places = [f for f in folders if not split or split_of(self._relative(f)) in (None, split)]
             for name in names:
                 hits = {hit: f for f in places if (hit := self._exact(f, name))} or {
                     hit: f for f in places for hit in self._inexact(f, name, numbered)
                 }
                 if len(hits) > 1:
-                    hits = {h: f for h, f in hits.items() if split and _split_of(self._relative(f))} or hits
+                    hits = {h: f for h, f in hits.items() if split and split_of(self._relative(f))} or hits
                 if len({os.path.realpath(hit) for hit in hits}) > 1:
                     first, second, *_ = hits
                     raise BadRow(f"the image {shown} could be {first} or {second}; choose with --image-root")
@@ -129,7 +129,7 @@ class ImageFinder:
 
     @cached_property
     def _split(self) -> str | None:
-        return _split_of(self._file.name) or (_split_of(self._root.name) if self._root.name.isalpha() else None)
+        return split_of(self._file.name) or (split_of(self._root.name) if self._root.name.isalpha() else None)
 
     @cached_property
     def _folders(self) -> list[Location]:
@@ -150,8 +150,3 @@ class ImageFinder:
 def _tails(path: str) -> list[str]:
     parts = path.split("/")
     return ["/".join(parts[at:]) for at in range(1, len(parts))]
-
-
-def _split_of(name: str) -> str | None:
-    found = {split.replace("dev", "val") for split in _SPLIT.findall(name.lower())}
-    return found.pop() if len(found) == 1 else None

@@ -11,14 +11,15 @@ from verimill.schemas.seeds import SeedRow
 from verimill.seeds.columns import Columns, Layout, plain
 from verimill.seeds.files import Location, NoSeeds, Record
 from verimill.seeds.locate import ImageFinder, references
-from verimill.seeds.positions import first_number, option_answer
+from verimill.seeds.positions import ANY_READING, likely_readings, option_answer
+from verimill.seeds.splits import split_column, split_of
 from verimill.seeds.turns import Turn, has_placeholder, read_turns, strip_placeholders, unnest
 from verimill.seeds.values import BadRow, lift_options, read_answer, read_choices, text, unpacked
 
 MAX_IMAGES = 16
 _SAMPLE_ROWS = 200  # what holds for a whole file is decided from this many
 _MAX_LAYOUTS = 1000
-_TABLES = (".csv", ".tsv", ".xlsx", ".txt")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt", ".md", "")
 _RELATIONS = ["entailment", "neutral", "contradiction"]
 
 
@@ -30,7 +31,8 @@ class RowReader:
         self._columns, self._finder, self._licence = columns, finder, licence
         self._example: dict[str, Any] = {}  # the first value of each column
         self._layouts: dict[tuple[str, ...], Layout] = {}
-        self._first_number: int | None = None  # 0 or 1, if answers are positions among the options
+        self._readings = ANY_READING  # of a number that answers a question with options
+        self._split_column: str | None = None
         self._named_images = False  # images are named after the rows' ids
 
     def rows(self, records: Iterator[Record]) -> Iterator[SeedRow]:
@@ -41,11 +43,12 @@ class RowReader:
         )
         sample = list(islice(flat, _SAMPLE_ROWS))
         self._study(sample)
-        number = 0
+        number, split = 0, self._split(self._example)
         for record in chain(sample, flat):
             number += record.part == 1
             made_id = self._label if record.alone else f"{self._label}-{number}"
-            row = SeedRow(self._source, record.place, record.key or made_id, problem=record.problem)
+            split = split if record.problem else self._split(record.fields)  # a broken row goes with its neighbour
+            row = SeedRow(self._source, record.place, made_id, problem=record.problem, split=split)
             if record.problem:
                 yield row
                 continue
@@ -65,7 +68,13 @@ class RowReader:
             for name, value in record.fields.items():
                 if self._example.get(name) in (None, "", []):
                     self._example[name] = value
+        try:  # else a column with a garbled name would be passed over
+            for name in self._example:
+                text(name, "name of a column")
+        except BadRow as fault:
+            raise VerimillError(str(fault)) from None
         self._columns.require_mapped(self._example)
+        self._split_column = split_column(self._example)
         laid_out, faults = [], []
         for record in readable:
             try:
@@ -74,14 +83,18 @@ class RowReader:
                 faults.append(fault)
         if not laid_out:
             raise faults[0]
-        self._first_number = first_number(laid_out, typed_by_hand=self._file.suffix in _TABLES)
+        self._readings = likely_readings(laid_out, typed=self._file.suffix not in _TABLES)
         if not any(layout.images for _, layout in laid_out):
             named = 0
             for record, layout in laid_out:
                 with suppress(BadRow):
                     row_id = _user_id(record, layout)
-                    named += bool(row_id and self._finder.by_id(row_id, _split(record)))
+                    named += bool(row_id and self._finder.by_id(row_id, self._split(record.fields)))
             self._named_images = 2 * named >= len(laid_out)
+
+    def _split(self, fields: dict[str, Any]) -> str | None:
+        stated = fields.get(self._split_column) if self._split_column else None
+        return split_of(stated) if isinstance(stated, str) else None
 
     def _layout(self, record: Record) -> Layout:
         names = tuple(record.fields)
@@ -93,6 +106,7 @@ class RowReader:
 
     def _read(self, record: Record, row: SeedRow) -> list[SeedRow]:
         """Fills in `row`, and adds one for each later turn of a conversation."""
+        row.id = text(record.key, "id") or row.id
         fields, layout = record.fields, self._layout(record)
         user_id = _user_id(record, layout)
         row.id = user_id or row.id
@@ -117,15 +131,17 @@ class RowReader:
                     break  # without an image to be about, a follow-up is about the earlier turns
                 first = rows[0]
                 row = SeedRow(first.source, f"{first.place}, turn {number}", f"{first.id}-{number}")
-                row.licence = first.licence
+                row.licence, row.split = first.licence, first.split
             rows.append(row)
             row.question = text(turn.question, "question")
             row.answer = answer or read_answer(turn.answer, "") or None
-            row.images = self._images(record, layout, turn, user_id)
+            row.images = self._images(record, layout, turn, user_id, row.split)
             self._complete(row, fields, layout)
         return rows
 
-    def _images(self, record: Record, layout: Layout, turn: Turn, user_id: str | None) -> list[str | bytes]:
+    def _images(
+        self, record: Record, layout: Layout, turn: Turn, user_id: str | None, split: str | None
+    ) -> list[str | bytes]:
         found = list(references(turn.images)) if turn.images else []
         for group in layout.images:
             if found and isinstance(found[0], bytes):
@@ -136,12 +152,10 @@ class RowReader:
         if not found and record.alone and not layout.images:
             found = list(self._finder.beside())
         if not found and self._named_images and user_id:
-            found = [self._finder.by_id(user_id, _split(record)) or user_id]
+            found = [self._finder.by_id(user_id, split) or user_id]
         if len(found) > MAX_IMAGES:
             raise BadRow(f"{len(found)} images, over the limit of {MAX_IMAGES}")
-        return [
-            image if isinstance(image, bytes) else self._finder.find(image, user_id, _split(record)) for image in found
-        ]
+        return [image if isinstance(image, bytes) else self._finder.find(image, user_id, split) for image in found]
 
     def _complete(self, row: SeedRow, fields: dict[str, Any], layout: Layout) -> None:
         if not row.images and has_placeholder(row.question):
@@ -169,16 +183,11 @@ class RowReader:
             choices = listed
         row.question, row.choices = text(question, "question"), choices or None
         if choices and row.answer:
-            row.answer = option_answer(row.answer, choices, labels, layout.answer_form, self._first_number)
+            row.answer = option_answer(row.answer, choices, labels, layout, self._readings)
 
 
 def _user_id(record: Record, layout: Layout) -> str | None:
-    return (text(record.fields[layout.id], "id", limit=1000) if layout.id else "") or record.key
-
-
-def _split(record: Record) -> str | None:
-    split = record.fields.get("split")
-    return split if isinstance(split, str) else None
+    return (text(record.fields[layout.id], "id", limit=1000) if layout.id else "") or text(record.key, "id") or None
 
 
 def _inference(premise: str, hypothesis: str, label: str | None) -> tuple[str, list[str], str | None]:

@@ -2,7 +2,6 @@
 
 import csv
 import datetime
-import io
 import json
 import re
 import zipfile
@@ -22,18 +21,9 @@ _BATCH_ROWS = 128  # small, because rows may hold images
 _Row = tuple[int, list[Any] | str]
 
 
-def read_delimited(file: Location, columns: Columns) -> Iterator[Record]:
-    import chardet
-
+def read_delimited(file: Location, columns: Columns, encoding: str) -> Iterator[Record]:
     csv.field_size_limit(MAX_ROW)  # the default refuses an image in base64
-    with file.open() as raw:
-        found = chardet.detect(
-            raw.read(200_000),
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            exclude_encodings=["ascii", "utf-16-le", "utf-16-be"],
-            no_match_encoding="utf-8",
-        )
-    with io.TextIOWrapper(file.open(), found["encoding"] or "utf-8", "surrogateescape") as text:
+    with file.text(encoding) as text:
         source = lines(text)
         head = list(islice(source, _HEADER_ROWS))
         delimiters = "\t,;|" if file.suffix == ".tsv" else ",;\t|"

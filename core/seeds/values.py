@@ -40,8 +40,12 @@ def text(value: Any, what: str, limit: int = MAX_TEXT) -> str:
     if len(value) > limit:
         raise BadRow(f"the {what} has {len(value):,} characters, over the limit of {limit:,}")
     if not (value.isascii() and value.isprintable()):
-        if _SURROGATE.search(value):
-            raise BadRow(f"the {what} has bytes that are not valid text; save the file as UTF-8")
+        if stray := _SURROGATE.search(value):
+            before = value[max(0, stray.start() - 20) : stray.start()]
+            raise BadRow(
+                f"the {what} has a byte that is not valid text{f', after {before!r}' if before else ''}. Save the "
+                "file as UTF-8, or name its encoding, such as --encoding cp1252 for a CSV from Excel on Windows"
+            )
         value = _DEBRIS.sub("", value).replace("\xa0", " ")
         value = unicodedata.normalize("NFC", value)
     return str(value.strip())

@@ -90,3 +90,17 @@ def test_a_benchmark_without_its_images_is_refused(tmp_path):
     source = write(tmp_path, {"test.jsonl": [{"question": "Find x.", "image": "gone.png"}]})
     with pytest.raises(VerimillError, match=r"1 of the 1 rows.*gone\.png"):
         Exclusions([str(source)])
+
+
+def test_a_known_benchmark_is_decoded_only_when_asked_and_any_change_is_noticed(tmp_path, monkeypatch):
+    sources = [str(write(tmp_path, {"b.jsonl": [{"question": "Why?", "image": "a.png"}], "a.png": encoded(chart(30))}))]
+    digest, opened, real = Exclusions(sources).digest, [], Image.open
+    monkeypatch.setattr(Image, "open", lambda *given, **named: opened.append(given) or real(*given, **named))
+    again = Exclusions(sources, known=digest)
+    assert (again.digest, opened) == (digest, [])
+    assert again.match("", [encoded(chart(30), "JPEG")]).startswith("the image of b-1")
+    digests = {digest}
+    for change in ({"a.png": encoded(chart(31))}, {"b.jsonl": [{"question": "How?", "image": "a.png"}]}):
+        write(tmp_path, change)
+        digests.add(Exclusions(sources, known=digest).digest)
+    assert len(digests) == 3

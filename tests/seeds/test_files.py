@@ -28,7 +28,6 @@ ARRAY = "[" + LINES.replace("}\n", "},\n") + "]"
 SAVED = {
     "bom.csv": "\ufeff" + CSV.replace("\n", "\r\n"),
     "mac.CSV": CSV.replace("\n", "\r"),
-    "excel.csv": CSV.encode("cp1252"),
     "semicolons.csv": "sep=;\nQuestions;;\n;;\n QUESTION ;Answer;\nCafé, größer?;007;\n;;\n\nShare?;0.20;\n",
     "unicode.txt": "question\tanswer\nCafé, größer?\t007\nShare?\t0.20".encode("utf-16"),
     "joined.csv": 'Q,A\n"Cafe\u0301,\u00a0größer?",007\nQ,A\nShare?, 0.20\n',
@@ -50,6 +49,33 @@ def test_ways_of_saving(name, tmp_path):
     source = write(tmp_path / "a [copy]", {name: SAVED[name]})
     assert seen(source, tmp_path) == EXPECTED
     assert [row.id[-2:] for row in read(source)] == ["-1", "-2"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850", "gb18030"])
+@pytest.mark.parametrize(("name", "content"), [("s.csv", CSV), ("s.jsonl", LINES), ("s.json", ARRAY)])
+def test_another_encoding_is_named_and_never_guessed(name, content, encoding, tmp_path):
+    source = write(tmp_path, {name: content.encode(encoding)})
+    accented, plain = read(source)
+    assert "after 'Caf" in accented.problem
+    assert "--encoding" in accented.problem
+    assert (plain.problem, plain.answer) == (None, "0.20")
+    assert seen(source, tmp_path, encoding=encoding) == EXPECTED
+    assert seen(write(tmp_path, {name: content.encode("utf-8-sig")}), tmp_path, encoding=encoding) == EXPECTED
+
+
+@pytest.mark.parametrize("asked", ["Is ∠A 5 × 9°?", "Сколько яблок?", "图中有几个苹果", "كم عدد التفاح"])
+@pytest.mark.parametrize("at", range(3))
+def test_a_stray_byte_spoils_only_its_row(asked, at, tmp_path):
+    lines = [f"{asked},½\n".encode()] * 2
+    lines.insert(at, b"What\x92s left?,3\n")
+    rows = read(write(tmp_path, {"s.csv": b"question,answer\n" + b"".join(lines)}))
+    assert rows.pop(at).problem.startswith(f"s.csv, line {at + 2}: the question has a byte")
+    assert [(row.question, row.answer, row.problem) for row in rows] == [(asked, "½", None)] * 2
+
+
+def test_a_garbled_column_name_is_not_passed_over(tmp_path):
+    with pytest.raises(VerimillError, match=r"name of a column.*--encoding"):
+        read(write(tmp_path, {"s.csv": "question,réponse\nWhy?,So\n".encode("cp1252")}))
 
 
 def test_a_late_accent_in_a_long_plain_file(tmp_path):

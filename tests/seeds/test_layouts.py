@@ -1,6 +1,8 @@
 """Invented rows in the shapes that public datasets and trainers use."""
 
 import base64
+import random
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -246,8 +248,71 @@ def test_positions_are_counted_as_the_whole_file_shows(answers, columns, letters
             read(source)
 
 
+def answers_read(tmp_path, choices, answers, column="answer", **options):
+    rows = [{"question": Q, "choices": choices, column: answer} for answer in answers]
+    return [row.problem or row.answer for row in read(write(tmp_path, {"s.jsonl": rows}), **options)]
+
+
+@pytest.mark.parametrize(
+    ("choices", "answers"),
+    [
+        (PETS, [1]),
+        (PETS, [1, 2, 2]),
+        (PETS, ["1", "2"]),
+        (PETS, [0, 3]),
+        ([3, 1, 2], [1, 2]),
+        ([3, 1, 2], [1, 2, 3]),
+        (["2", "0", "1"], [0, 1, 2]),
+        (["2 cm", "1 cm", "9 cm"], [1, 2]),
+        (PETS, [1, 2] * 60 + [0]),  # one row in so many may be a slip
+    ],
+)
+def test_numbers_that_the_rows_do_not_settle_are_refused(choices, answers, tmp_path):
+    with pytest.raises(VerimillError, match=r"answer_index=answer.*answer_number=answer.*answer_text=answer"):
+        answers_read(tmp_path, choices, answers)
+
+
+@pytest.mark.parametrize(
+    ("choices", "answers", "column", "expected"),
+    [
+        ([3, 1, 7], [1, 7], "answer", "17"),
+        ([3, 1, 7], [0, 1], "answer", "AB"),
+        ([1, 2, 3], [1, 2, 3], "answer", "123"),  # as text or counted from 1, the same options
+        (PETS, ["0E+00", "２", 1.0], "answer", "ACB"),
+        (PETS, [1, 2], "answer_index", "BC"),
+        (PETS, [1, 3], "answer_index", "AC"),
+    ],
+)
+def test_numbers_that_the_rows_settle(choices, answers, column, expected, tmp_path):
+    assert answers_read(tmp_path, choices, answers, column) == list(expected)
+
+
+@pytest.mark.parametrize(("form", "answer"), [("answer_index", "B"), ("answer_number", "A"), ("answer_text", "1")])
+def test_map_settles_a_number(form, answer, tmp_path):
+    assert answers_read(tmp_path, [3, 2, 1], [1], columns={form: "answer"}) == [answer]
+
+
 def test_one_slip_does_not_turn_answers_into_positions(tmp_path):
-    rows = [{"question": Q, "choices": [3, 1, 7], "answer": answer} for answer in [1] * 20 + [2]]
-    *good, slip = read(write(tmp_path, {"s.jsonl": rows}))
-    assert {row.answer for row in good} == {"1"}
-    assert "none of the options" in slip.problem
+    *good, slip = answers_read(tmp_path, [3, 1, 7], [1, 7] * 10 + [2])
+    assert set(good) == {"1", "7"}
+    assert "none of the options" in slip
+
+
+def test_a_late_row_is_not_guessed_from_rows_without_options(tmp_path):
+    rows = [{"question": Q, "choices": None, "answer": 1}] * 200 + [{"question": Q, "choices": [2, 1], "answer": 1}]
+    assert "--map answer_index=answer" in read(write(tmp_path, {"s.jsonl": rows}))[-1].problem
+
+
+def test_an_answer_that_is_taken_is_the_option_that_was_meant(tmp_path):
+    rng, taken = random.Random(0), 0
+    for _ in range(300):
+        first, meant, rows = rng.choice([None, 0, 1]), [], []
+        for _ in range(rng.choice([1, 2, 5, 30])):
+            choices, at = rng.sample(range(rng.choice([4, 6, 40])), 4), rng.randrange(4)
+            rows.append({"question": Q, "choices": choices, "answer": choices[at] if first is None else at + first})
+            meant.append({"ABCD"[at], str(choices[at])})
+        with suppress(VerimillError):
+            found = read(write(tmp_path, {"s.jsonl": rows}))
+            assert all(row.answer in right for row, right in zip(found, meant, strict=True))
+            taken += 1
+    assert taken > 150
