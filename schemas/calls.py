@@ -20,6 +20,14 @@ class Prose(Written):
 
 
 @dataclass(frozen=True, slots=True)
+class Layout:
+    """A request's text in two parts, to go before and after its images. It is no part of the journal's key."""
+
+    fixed: str  # what its role is always told, which a server's prefix cache then holds once for all images
+    own: str
+
+
+@dataclass(frozen=True, slots=True)
 class Request(Generic[R]):
     role: str
     text: str
@@ -29,6 +37,7 @@ class Request(Generic[R]):
     branch: str = ""  # keeps equal prompts apart, so that two attempts never collapse into one reply
     group: str = ""
     priority: int = 0  # the lowest goes first
+    layout: Layout | None = None  # without one, all of the text follows the images
 
 
 class Usage(Model):

@@ -14,6 +14,7 @@ from verimill.schemas.seeds import Seed
 from verimill.schemas.settings import Settings
 from verimill.store.folder import Folder
 from verimill.tasks.pages import Pages
+from verimill.tasks.prompts import Prompt
 from verimill.teacher.base import BadReply, Teacher
 
 T = TypeVar("T")
@@ -36,14 +37,15 @@ class Context:
     async def ask(
         self,
         role: str,
-        text: str,
+        text: str | Prompt,
         shape: type[R],
         views: Sequence[View] = (),
         temperature: float = 0,
         branch: str = "",
     ) -> R:
         """Raises BadReply, which costs the sample, or Pending, which stages let pass."""
-        request = Request(role, text, shape, tuple(views), temperature, branch, self.group, self.priority)
+        whole, layout = (text, None) if isinstance(text, str) else text
+        request = Request(role, whole, shape, tuple(views), temperature, branch, self.group, self.priority, layout)
         return await self.teacher.ask(request)
 
 

@@ -12,7 +12,7 @@ from verimill.schemas.evidence import Check, Fact, View
 from verimill.schemas.samples import Hypothesis, Question, Refutation, Solution
 from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context, rng_for, views_of
-from verimill.tasks.prompts import prompt
+from verimill.tasks.prompts import Prompt, prompt
 from verimill.tasks.questions import same_answer, shuffled, worded
 
 _TEMPERATURE = 0.3
@@ -69,7 +69,7 @@ async def _derive(
 ) -> Derived | DerivedOrLooking:
     views, seen = views_of(seed), list[str]()
 
-    def brief(may_look: bool) -> str:
+    def brief(may_look: bool) -> Prompt:
         question = worded(text, options)
         return prompt("refute", question=question, choices=options, images=seed.images, may_look=may_look, seen=seen)
 

@@ -33,7 +33,8 @@ async def reverse_image(ctx: Context, case: Case, reversal: Reversal) -> None:
         return
     fact, cover = found
     answer = answer_text(case.question, case.solution.answer)
-    reversal.question, reversal.answer = prompt("covered", question=case.question.text, answer=answer), fact.value
+    reversal.question = prompt("covered", question=case.question.text, answer=answer).text
+    reversal.answer = fact.value
     reversal.views = [
         View(image=name, covers=[cover] * (index == fact.image)) for index, name in enumerate(case.images)
     ]
