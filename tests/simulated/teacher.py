@@ -58,7 +58,7 @@ class Teacher:
 
     def Candidates(self, asked):
         scores = {"image_dependence": 5, "lift": 4, "answerability": 5, "verifiability": 5, "text_only_risk": 1}
-        count = int(re.search(r"Write (\d+) new", asked.text)[1])
+        count = len(re.findall(r"^\d+\. ", asked.text, re.MULTILINE))  # one for each operator
         return {"candidates": [{"operator": number + 1, **self.Wording(asked), **scores} for number in range(count)]}
 
     def Wording(self, asked):
