@@ -53,7 +53,8 @@ def main(folder: Path, url: str, slots: int) -> None:
         for call in range(3):
             step = step >> Call(
                 name=f"call{call + 1}",
-                llm=OpenAILLM(model="simulated", base_url=url, api_key="none"),
+                # A call that runs out of retries (6 by default) loses its whole batch.
+                llm=OpenAILLM(model="simulated", base_url=url, api_key="none", max_retries=10),
                 # There is no limit across steps. Each sends a batch at once and waits for its slowest call, so up to
                 # 3 x SLOTS can be in flight, which favours it. Smaller batches, with or without replicas, were slower.
                 input_batch_size=slots,
