@@ -1,8 +1,8 @@
 """Does evolved, verified data make a better student? `python -m benchmarks.student --out DIR`
 
 SmolVLM-256M-Instruct is scored on fresh generated charts: untrained, trained on the seeds, and trained for as many
-steps on what verimill made of the same seeds. The teacher is simulated: it knows the drawn values. OCR, the composed
-style's operators and all the gates are real. A rerun with the same folder resumes.
+steps on what verimill made of the same seeds, with look-ups mixed in and without. The teacher is simulated: it knows
+the drawn values. OCR, the composed style's operators and all the gates are real. A rerun with the same folder resumes.
 """
 
 import argparse
@@ -144,19 +144,20 @@ def main():
 
     charts = draw_charts(args.out / "train", range(args.charts))
     fresh = draw_charts(args.out / "fresh", range(10**6, 10**6 + args.fresh))
-    runs = {"seeds": seed_run(args.out / "train/seed-run", charts), "evolved": evolve(args.out / "train", charts, 4)}
+    seeds, evolved = seed_run(args.out / "train/seed-run", charts), evolve(args.out / "train", charts, 4)
+    arms = {"mixed": (evolved, {}), "evolved": (evolved, {"look_ups": 0}), "seeds": (seeds, {"look_ups": 0})}
     exams = {
         "Evolved questions": evolve(args.out / "fresh", fresh, 2) / "rl",
         "Look-ups": args.out / "fresh/seeds.jsonl",
     }
     start = untrained(args.out / "untrained")
     with services():
-        for name, run in runs.items():
-            train("sft", run, model=start, out=args.out / name, steps=args.steps, batch=2, learning_rate=5e-4)
+        for name, (run, mix) in arms.items():
+            train("sft", run, model=start, out=args.out / name, steps=args.steps, batch=2, learning_rate=5e-4, **mix)
             print(f"Trained on {name}, {time.process_time():.0f} CPU-s so far", flush=True)
         for title, exam in exams.items():
             print(f"\n{title} about fresh charts", flush=True)
-            students = [args.out / "evolved", args.out / "seeds", start]
+            students = [*(args.out / name for name in arms), start]
             show_evaluation(evaluate(exam, students, out=args.out / "eval", max_tokens=160))
     print(f"\n{time.process_time():.0f} CPU-s")
 

@@ -26,6 +26,7 @@ def train(
     batch: Annotated[int | None, typer.Option(help="Rows a step. Default: 16.")] = None,
     micro_batch: Annotated[int | None, typer.Option(help="Rows or rollouts in memory at once. Default: 1.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Default: by method and LoRA.")] = None,
+    look_ups: Annotated[float | None, typer.Option(help="SFT: easy rows for each evolved one. Default: 0.25.")] = None,
     group: Annotated[int | None, typer.Option(help="GRPO: rollouts a row. Default: 8.")] = None,
     max_tokens: Annotated[int | None, typer.Option("--max-reply", help="GRPO: in tokens. Default: 1024.")] = None,
     vllm: Annotated[bool, typer.Option("--vllm", help="GRPO: generate the rollouts with vLLM.")] = False,
@@ -56,6 +57,7 @@ def train(
         done = flow.train(method, *runs, out=out, progress=progress, **options)
     lines = [
         f"{describe('sft' if method == 'sft' else 'rl', done.rows)}.",
+        *([f"{done.look_ups:,} look-ups were added, from values that OCR confirmed."] if done.look_ups else []),
         f"{len(done.curve):,} steps: {sketch(done.curve, 'loss' if method == 'sft' else 'reward')}",
         *done.warnings,
         f"The student is in {out}.",

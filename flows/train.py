@@ -44,10 +44,11 @@ def train(method: Method, *runs: Location, out: Location, progress: Report = qui
             rows = snapshot.training_rows(settings)
             load_processor(settings.model, settings.processor, images=rows.has_images)  # fails early
             record = snapshot.take(folder, settings, rows)
-        progress(Progress("Loading the model"))
+        progress(Progress(" ".join(["Loading the model.", *record.warnings])))
         with services(settings.ray_address, ray=settings.workers > 1):
             curve = _flow(settings, Path(folder.root), progress)
-        record = record.model_copy(update={"finished": True, "curve": curve, "warnings": warnings_of(curve)})
+        warnings = record.warnings + warnings_of(curve)
+        record = record.model_copy(update={"finished": True, "curve": curve, "warnings": warnings})
         snapshot.write_record(folder, record)
         folder.delete([snapshot.ROWS])
         return record

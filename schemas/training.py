@@ -57,6 +57,7 @@ class TrainSettings(Selection):
     model: str = Field(min_length=1)
     lora_rank: int = Field(16, ge=0, le=1024)  # 0 trains the full weights
     forward_only: bool = False
+    look_ups: float = Field(0.25, ge=0, le=10)  # SFT: for each evolved row
     epochs: float = Field(1, gt=0)
     steps: int | None = Field(None, ge=1)
     batch: int = Field(16, ge=1)  # rows a step, over all workers
@@ -79,6 +80,7 @@ class Trained(Model):
     settings: TrainSettings
     versions: dict[str, int]  # of each run's manifest when the rows were taken
     rows: Selected
+    look_ups: int | None = None  # added to the rows; None in a record of release 0.1
     finished: bool = False
     curve: list[dict[str, float]] = []
     warnings: list[str] = []

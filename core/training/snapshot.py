@@ -14,6 +14,7 @@ from verimill.schemas.errors import VerimillError
 from verimill.schemas.training import Trained, TrainSettings
 from verimill.store.folder import STAGING, Folder
 from verimill.store.shards import Row, row_groups
+from verimill.training.look_ups import LookUps
 
 ROWS = "rows.arrow"
 _RECORD = "training.json"
@@ -34,7 +35,8 @@ def read_record(folder: Folder, settings: TrainSettings) -> Trained | None:
     record = Trained.model_validate_json(folder.read(_RECORD))
     if not record.finished and not any(Path(folder.root).glob("checkpoints/*/trainer_state.json")):
         return None  # nothing to lose, so anything may change
-    was, now = (each.model_dump(mode="json", exclude=_FREE_TO_CHANGE) for each in (record.settings, settings))
+    free = _FREE_TO_CHANGE | ({"look_ups"} if record.look_ups is None else set())
+    was, now = (each.model_dump(mode="json", exclude=free) for each in (record.settings, settings))
     if changed := [f"{name} was {was[name]!r}, now {now[name]!r}" for name in was if was[name] != now[name]]:
         raise VerimillError(
             f"{folder.uri} was trained with other settings: {'; '.join(changed)}. Restore them, or use another --out."
@@ -66,11 +68,17 @@ def take(folder: Folder, settings: TrainSettings, rows: Rows) -> Trained:
             "middling": by_rate and 0.25 <= (row["above_chance"] or 0) <= 0.75,
         }
 
+    easy = LookUps(settings.look_ups if rows.table == "sft" else 0)
     with folder.create(ROWS) as file, pa.ipc.new_stream(file, _SCHEMA) as out:
-        for group in row_groups(rows.read("train")):
+        for group in row_groups(easy.among(rows.read("train"))):
             out.write_table(pa.Table.from_pylist(list(map(stored, group)), _SCHEMA))
     versions = {run.folder.uri: run.manifest.version for run in rows.runs}
-    record = Trained(settings=settings, versions=versions, rows=rows.counts)
+    record = Trained(settings=settings, versions=versions, rows=rows.counts, look_ups=easy.made)
+    if easy.made < easy.wanted // 2:
+        record.warnings.append(
+            f"The rows hold measured values for only {easy.made:,} of {int(easy.wanted):,} look-ups, so the student "
+            "may get worse at plain questions. To keep them in the mix, add a `verimill verify` run of the seeds."
+        )
     write_record(folder, record)
     return record
 
