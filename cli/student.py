@@ -1,20 +1,29 @@
 """`verimill calibrate` and `verimill eval`."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from verimill.cli import flags
 from verimill.cli import seeds as seed_flags
-from verimill.cli.flags import Concurrency
+from verimill.cli.jobs import PENDING
 from verimill.cli.status import RunFolder
 
 if TYPE_CHECKING:
+    from verimill.schemas.status import Progress
     from verimill.schemas.training import Calibration, Evaluation
 
 _MODEL = "A model's folder or hub id, or a name that --base-url serves."
 BaseUrl = Annotated[str | None, typer.Option(help="An OpenAI-compatible API that serves the student.")]
 Revision = Annotated[str | None, typer.Option(help="Names the served weights, so that their replies can be reused.")]
-MaxTokens = Annotated[int, typer.Option("--max-reply", help="Tokens in a reply. One that hits this counts as wrong.")]
+MaxReply = Annotated[int, typer.Option(help="Tokens in a reply. One that hits this counts as wrong.")]
+MaxCost = Annotated[float | None, typer.Option(metavar="DOLLARS", help="Cap on all that students cost in this folder.")]
+Price = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="INPUT OUTPUT", help="Dollars a million tokens, for --max-cost. Default: the list price."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 _SKIPS_SHOWN = 5
@@ -26,17 +35,21 @@ def calibrate(
     rollouts: Annotated[int, typer.Option(help="For each row.")] = 8,
     base_url: BaseUrl = None,
     revision: Revision = None,
-    concurrency: Concurrency = None,
-    max_tokens: MaxTokens = 4096,
+    concurrency: flags.Concurrency = None,
+    max_reply: MaxReply = 4096,
+    max_cost: MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
+    max_calls: flags.MaxCalls = None,
+    price: Price = None,
     as_json: AsJson = False,
 ) -> None:
     """Rate each RL row by how often a student passes it."""
-    from verimill.cli.progress import live_progress
     from verimill.flows import student
 
-    endpoint = {"base_url": base_url, "revision": revision, "concurrency": concurrency, "max_tokens": max_tokens}
-    with live_progress() as progress:
-        done = student.calibrate(out, model, rollouts=rollouts, progress=progress, **endpoint)
+    options = _endpoint(base_url, revision, concurrency, max_reply, price)
+    options["caps"] = flags.caps(max_cost, max_tokens, max_calls)
+    with _asking() as progress:
+        done = student.calibrate(out, model, rollouts=rollouts, progress=progress, **options)
     if as_json:
         print(done.model_dump_json())
     else:
@@ -49,26 +62,54 @@ def evaluate(
     out: Annotated[str, typer.Option(metavar="DIR", help="Keeps the replies and each question's score.")] = "runs/eval",
     base_url: BaseUrl = None,
     revision: Revision = None,
-    concurrency: Concurrency = None,
-    max_tokens: MaxTokens = 4096,
+    concurrency: flags.Concurrency = None,
+    max_reply: MaxReply = 4096,
+    max_cost: MaxCost = None,
+    max_tokens: flags.MaxTokens = None,
+    max_calls: flags.MaxCalls = None,
+    price: Price = None,
     limit: seed_flags.LimitOption = None,
     columns: seed_flags.MapOption = None,
     image_root: seed_flags.ImageRootOption = None,
     fetch_urls: seed_flags.FetchUrlsOption = False,
+    split: Annotated[str | None, typer.Option(help="Score only this split of a seed source. Default: all.")] = None,
+    encoding: seed_flags.EncodingOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure models' accuracy, by route and skill, and compare them in pairs."""
-    from verimill.cli.progress import live_progress
     from verimill.flows import student
 
-    endpoint = {"base_url": base_url, "revision": revision, "concurrency": concurrency, "max_tokens": max_tokens}
-    seeds = seed_flags.seed_options(columns, image_root, fetch_urls)
-    with live_progress() as progress:
-        done = student.evaluate(source, model, out=out, limit=limit, seeds=seeds, progress=progress, **endpoint)
+    options = _endpoint(base_url, revision, concurrency, max_reply, price)
+    options["caps"] = flags.caps(max_cost, max_tokens, max_calls)
+    seeds = seed_flags.seed_options(columns, image_root, fetch_urls, split=split, encoding=encoding)
+    with _asking() as progress:
+        done = student.evaluate(source, model, out=out, limit=limit, seeds=seeds, progress=progress, **options)
     if as_json:
         print(done.model_dump_json())
     else:
         show_evaluation(done)
+
+
+def _endpoint(
+    base_url: str | None, revision: str | None, concurrency: int | None, reply: int, price: tuple[float, float] | None
+) -> dict[str, Any]:
+    rates = price and {"input": price[0], "output": price[1]}
+    return {"base_url": base_url, "revision": revision, "concurrency": concurrency, "max_tokens": reply, "price": rates}
+
+
+@contextmanager
+def _asking() -> Iterator[Callable[["Progress"], None]]:
+    """A cap ends the command as it ends a run: with work pending, and no fault."""
+    from verimill.cli.progress import live_progress
+    from verimill.cli.terminal import plain
+    from verimill.teacher.base import CapReached
+
+    try:
+        with live_progress() as progress:
+            yield progress
+    except CapReached as cap:
+        typer.echo(plain(str(cap)), err=True)
+        raise typer.Exit(PENDING) from None
 
 
 def show_calibration(rates: "Calibration") -> None:

@@ -8,16 +8,19 @@ from verimill.flows.api import Location, quiet
 from verimill.flows.services import services
 from verimill.flows.steps import Report
 from verimill.schemas.base import Model
+from verimill.schemas.calls import Usage
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import SeedOptions
-from verimill.schemas.status import Progress
-from verimill.schemas.training import Calibration, Evaluation
+from verimill.schemas.settings import Caps, Endpoint
+from verimill.schemas.training import Calibration, Evaluation, validated
 from verimill.store.lock import lock
 from verimill.store.run import Run
 from verimill.tasks.calibrate import desk_of, rate
 from verimill.tasks.evaluate import Exam
 from verimill.tasks.rollouts import Desk, student_endpoint
+from verimill.teacher.base import blocking
 from verimill.teacher.preflight import preflight
+from verimill.teacher.prices import cost_of
 
 M = TypeVar("M", bound=Model)
 
@@ -25,20 +28,28 @@ MAX_REPLY = 4096  # as in the exported RL recipes
 
 
 def calibrate(
-    out: Location, model: Location, *, rollouts: int = 8, progress: Report = quiet, **endpoint: Any
+    out: Location,
+    model: Location,
+    *,
+    rollouts: int = 8,
+    caps: dict[str, Any] | None = None,
+    progress: Report = quiet,
+    **endpoint: Any,
 ) -> Calibration:
     """Rates each RL row of the run by how often the student passes it.
 
-    `endpoint` is `base_url`, `revision`, `concurrency`, `max_tokens` and the like, as for a teacher.
+    `endpoint` is `base_url`, `revision`, `concurrency`, `max_tokens` and the like, as for a teacher. `caps` are
+    `cost`, `tokens` and `calls`, over all of this run's calibrations.
     """
     if rollouts < 2:
         raise VerimillError("Calibration needs at least 2 rollouts: with one, every pass rate is 0 or 1.")
     student = student_endpoint(model, **{"max_tokens": MAX_REPLY} | endpoint)
+    limits = _caps(caps, [student])
     with Run.hold(out) as run:
         if not run.manifest.rows("rl"):
             raise VerimillError(f"{out} has no RL rows to calibrate.")
-        preflight(desk_of(run), [student])
-        return _as_flow("calibrate", run.folder.uri, lambda: rate(run, student, rollouts, progress), progress)
+        preflight(desk_of(run), [student], limits)
+        return _as_flow("calibrate", run.folder.uri, lambda: rate(run, student, rollouts, progress, limits))
 
 
 def evaluate(
@@ -48,23 +59,42 @@ def evaluate(
     out: Location = "runs/eval",
     limit: int | None = None,
     seeds: SeedOptions | None = None,
+    caps: dict[str, Any] | None = None,
     progress: Report = quiet,
     **endpoint: Any,
 ) -> Evaluation:
-    """Scores the models on a run's held-out rows, an RL shard or a seed file, and compares them in pairs."""
+    """Scores the models on a run's held-out rows, an RL shard or a seed file, and compares them in pairs.
+
+    `caps` are as for `calibrate`, over all models and all evaluations in `out`.
+    """
     names = [models] if isinstance(models, str | os.PathLike) else models
     students = [student_endpoint(name, **{"max_tokens": MAX_REPLY} | endpoint) for name in names]
-    desk = Desk(out)
+    desk = Desk(out, caps=_caps(caps, students))
     if desk.exists("manifest.json"):
         raise VerimillError(f"{out} is a run's folder. Give eval an --out of its own.")
     with lock(desk):
         exam = Exam(desk, os.fspath(source), seeds or SeedOptions(), limit)
-        preflight(desk, students)
-        return _as_flow("eval", os.fspath(source), lambda: exam.sit(students, progress), progress)
+        preflight(desk, students, desk.caps)
+        return _as_flow("eval", os.fspath(source), lambda: exam.sit(students, progress))
 
 
-def _as_flow(name: str, source: str, job: Callable[[], Coroutine[Any, Any, M]], progress: Report) -> M:
-    progress(Progress("Starting Prefect"))
+def _caps(given: dict[str, Any] | None, students: list[Endpoint]) -> Caps:
+    caps = validated(Caps, given or {})
+    for student in students:
+        if caps.cost is not None and cost_of(Usage(), student) is None:
+            raise VerimillError(
+                f"A cost cap needs a price, and none is known for {student.described}. "
+                "Give --price INPUT OUTPUT, in dollars a million tokens, or use --max-tokens."
+            )
+    return caps
+
+
+def _as_flow(name: str, source: str, job: Callable[[], Coroutine[Any, Any, M]]) -> M:
+    """Without a Prefect server to show it on, a flow of one step would only add the start of a private one."""
+    from prefect.settings import get_current_settings
+
+    if not get_current_settings().api.url:
+        return blocking(job())
     with services(ray=False):
         from prefect import flow
         from prefect.artifacts import create_markdown_artifact

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from verimill.answers import CheckerSpec
-from verimill.schemas.settings import Endpoint
+from verimill.schemas.settings import Caps, Endpoint
 from verimill.schemas.training import Calibration
 from verimill.store.marks import marked_wrong
 from verimill.store.query import connect, stream
@@ -19,13 +19,13 @@ _ITEMS = """
 """
 
 
-def desk_of(run: Run) -> Desk:
-    return Desk(run.folder.locate("rollouts"), run.folder)
+def desk_of(run: Run, caps: Caps | None = None) -> Desk:
+    return Desk(run.folder.locate("rollouts"), run.folder, caps)
 
 
-async def rate(run: Run, endpoint: Endpoint, rollouts: int, report: Report) -> Calibration:
+async def rate(run: Run, endpoint: Endpoint, rollouts: int, report: Report, caps: Caps | None = None) -> Calibration:
     """Replaces the run's pass rates, once all are known."""
-    desk, rows, unanswered, truncated = desk_of(run), list[Row](), 0, 0
+    desk, rows, unanswered, truncated = desk_of(run, caps), list[Row](), 0, 0
     async for item, outcomes in roll_out(desk, endpoint, items_of(run), rollouts, TEMPERATURE, report):
         truncated += outcomes.count("truncated")
         if "bad_request" in outcomes:  # the student never saw it, so that is no verdict

@@ -32,7 +32,8 @@ class Exam:
     """The questions of a source. Their images are stored on the desk, normalised as at ingest."""
 
     def __init__(self, desk: Desk, source: str, options: SeedOptions, limit: int | None = None) -> None:
-        self._desk, self._options = desk, options
+        # A source's test rows are no seeds for training, but they are just what a student is scored on.
+        self._desk, self._options = desk, options.model_copy(update={"split": options.split or "all"})
         self.skipped = Counter[str]()
         self.items = list(itertools.islice(self._read(source), limit))
         if not self.items:

@@ -15,11 +15,11 @@ from verimill.schemas.base import digest
 from verimill.schemas.calls import Fault, Prose, Request
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.evidence import View
-from verimill.schemas.settings import EMBEDDED, Endpoint
+from verimill.schemas.settings import EMBEDDED, Caps, Endpoint
 from verimill.schemas.status import Progress
 from verimill.store.folder import Folder
 from verimill.tasks.context import together
-from verimill.teacher.base import BadReply, Halt, Pending
+from verimill.teacher.base import BadReply, CapReached, Halt, Pending
 from verimill.teacher.gateway import Gateway
 from verimill.training.checkpoints import located, revision_of
 
@@ -60,11 +60,16 @@ def student_endpoint(model: str | os.PathLike[str], **options: Any) -> Endpoint:
 
 
 class Desk(Folder):
-    """Holds students' replies, apart from the teachers' so that a run's token counts stay the cost of its data."""
+    """Holds students' replies, apart from the teachers' so that a run's token counts stay the cost of its data.
 
-    def __init__(self, location: str | os.PathLike[str], images: Folder | None = None) -> None:
+    `caps` count all that was ever spent at it.
+    """
+
+    def __init__(
+        self, location: str | os.PathLike[str], images: Folder | None = None, caps: Caps | None = None
+    ) -> None:
         super().__init__(location)
-        self._images = images
+        self._images, self.caps = images, caps
 
     def read_image(self, name: str) -> bytes:
         return self._images.read_image(name) if self._images else super().read_image(name)
@@ -85,7 +90,7 @@ async def roll_out(
     desk: Desk, endpoint: Endpoint, items: Iterable[Item], rollouts: int, temperature: float, report: Report
 ) -> AsyncIterator[tuple[Item, list[Outcome]]]:
     """Each item with how its rollouts ended, in order. Raises Halt if the student cannot answer them all."""
-    gateway = Gateway(desk, {_ROLE: endpoint})
+    gateway = Gateway(desk, {_ROLE: endpoint}, caps=desk.caps)
     # Two servers may hold different weights under one name, and a reply cut at one limit says nothing of a higher one.
     sitting = digest(desk.sitting(endpoint), endpoint.embedded or endpoint.base_url, endpoint.max_tokens)
 
@@ -98,7 +103,7 @@ async def roll_out(
             reply = await gateway.ask(request)
         except BadReply as error:
             return error.fault
-        return await asyncio.to_thread(CheckerSpec.from_json(item.checker).matches, reply.text)
+        return CheckerSpec.from_json(item.checker).matches(reply.text)
 
     window: deque[tuple[Item, asyncio.Task[list[Outcome]]]] = deque()
     done = 0
@@ -121,9 +126,10 @@ async def roll_out(
         if gateway.widespread_fault():
             raise Pending
     except Pending as error:
-        raise Halt(
-            f"{endpoint.model}: {gateway.pulse().halt or error}\nIts replies are kept; rerun to go on."
-        ) from None
+        pulse = gateway.pulse()
+        if pulse.capped:
+            raise CapReached(f"{pulse.halt}\nIt counts all the replies in {desk.uri}, which are kept.") from None
+        raise Halt(f"{endpoint.model}: {pulse.halt or error}\nIts replies are kept; rerun to go on.") from None
     finally:
         gateway.stop("stopped")
         await gateway.close()

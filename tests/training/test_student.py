@@ -2,7 +2,10 @@
 
 import json
 import re
+import subprocess
+import sys
 
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -11,6 +14,7 @@ from tests.runs import rows, write_jsonl
 from tests.simulated.server import Server, completion, failure
 from tests.training.tiny import save_tiny
 from verimill import VerimillError, calibrate, evaluate, status
+from verimill.cli.jobs import PENDING
 from verimill.cli.main import app
 from verimill.export.examples import rl_example
 from verimill.export.selection import select
@@ -162,3 +166,75 @@ def test_the_command_scores_a_seed_file_and_accounts_for_the_rows_that_it_cannot
 def test_a_run_without_held_out_rows_is_not_scored_on_its_training_rows(tmp_path):
     with pytest.raises(VerimillError, match="no held-out RL row"):
         evaluate(make_run(tmp_path / "run", [row(1)]), "embedded", out=tmp_path / "eval")
+
+
+@pytest.mark.parametrize("command", ["calibrate", "eval"])
+@pytest.mark.parametrize(
+    ("cap", "most"),  # a call takes 120 tokens and, at this price, $0.14
+    [(["--max-calls", "9"], 9), (["--max-tokens", "1500"], 12), (["--max-cost", "1.5", "--price", "1000", "2000"], 10)],
+)
+def test_a_cap_holds_across_reruns_and_a_higher_one_pays_only_for_the_rest(tmp_path, command, cap, most):
+    run = make_run(tmp_path / "run", [row(number, images=[], split="validation") for number in range(15)])
+    own = ["--rollouts", "2"] if command == "calibrate" else ["--model", "other", "--out", str(tmp_path / "eval")]
+    with Server(student(lambda number, asked: True)) as server:
+        words = [command, run, *own, "--model", "simulated", "--base-url", server.url, "--max-reply", "20"]
+        for _ in range(2):
+            stopped = CliRunner().invoke(app, [*words, *cap], catch_exceptions=False)
+            assert stopped.exit_code == PENDING and f"of {cap[0]}" in stopped.stderr
+            assert most // 2 <= len(server.asked) <= most
+        assert rows(run, "pass_rates") == [] and not (tmp_path / "eval/scores.jsonl").exists()
+        higher = [cap[0], "99999", *cap[2:]]
+        assert CliRunner().invoke(app, [*words, *higher], catch_exceptions=False).exit_code == 0
+    assert server.shapes().count("Prose") == 30
+
+
+def test_one_cap_covers_all_the_models_of_an_evaluation(tmp_path):
+    run = make_run(tmp_path / "run", [row(number, split="validation") for number in range(6)])
+    with Server(student(lambda number, asked: True)) as server, pytest.raises(VerimillError, match="cap is reached"):
+        evaluate(run, ["simulated", "other"], out=tmp_path / "eval", base_url=server.url, caps={"calls": 10})
+    assert len(server.asked) == 10
+
+
+@pytest.mark.parametrize(
+    ("caps", "cause"),
+    [({"cost": 1}, "Give --price"), ({"calls": -1}, "calls: Input should be"), ({"dollars": 1}, "dollars: Extra")],
+)
+def test_a_cap_that_cannot_be_kept_is_refused_before_any_call(tmp_path, caps, cause):
+    with Server(student(lambda number, asked: True)) as server, pytest.raises(VerimillError, match=cause):
+        calibrate(make_run(tmp_path, [row(1)]), caps=caps, **server.flags)
+    assert not server.asked
+
+
+def test_without_a_prefect_server_none_is_started_and_a_sources_test_rows_are_scored(tmp_path, clean_env):
+    seeds = [
+        {"question": f"What is {n} plus 1?", "answer": str(n + 1), "split": s} for n, s in enumerate(["train", "test"])
+    ]
+    command = [
+        sys.executable,
+        "-c",
+        "from verimill.cli.main import main; main()",
+        "eval",
+        "--json",
+        "--out",
+        tmp_path / "eval",
+    ]
+    children = []
+
+    def right(number, asked):
+        children.extend(process.children())
+        return number == 1
+
+    with Server(student(right)) as server:
+        command += [write_jsonl(tmp_path / "seeds.jsonl", seeds), "--model", "simulated", "--base-url", server.url]
+        for flags, count in (([], 2), (["--split", "test"], 1)):
+            with psutil.Popen([*command, *flags], env=clean_env, stdout=subprocess.PIPE) as process:
+                overall = json.load(process.stdout)["models"][0]["overall"]
+            assert (overall["hits"], overall["count"], children) == (1, count, [])
+
+
+def test_with_a_prefect_server_the_result_is_on_its_dashboard(tmp_path):
+    from prefect.artifacts import Artifact
+
+    with Server(student(lambda number, asked: True)) as server:
+        calibrate(make_run(tmp_path, [row(1)]), rollouts=7, **server.flags)
+    assert '"rollouts": 7' in Artifact.get("verimill-calibrate").data
