@@ -1,6 +1,7 @@
 """The driver: a window of overlapping batches, published oldest first."""
 
 import contextlib
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +10,8 @@ from typing import Any
 import ray
 from prefect_ray import RayTaskRunner
 
-from verimill.flows.stages import GROUPS, Shared, advance, write_batch
+from verimill.flows.services import SPARE_CPUS
+from verimill.flows.stages import Shared, advance, write_batch
 from verimill.schemas.samples import Group
 from verimill.schemas.status import Progress
 from verimill.store.run import Run
@@ -17,12 +19,17 @@ from verimill.store.status import seed_counts
 from verimill.tasks.batches import Pass, next_batch
 from verimill.tasks.context import Stage
 from verimill.tasks.quota import Quota
+from verimill.tasks.relay import Batch
 from verimill.tasks.write import Written
 from verimill.teacher.base import Halt
 
-_SEEDS_A_SLOT = 4  # in each batch
-_MOST_AT_WORK = 64  # batches
-_POLL = 0.5  # seconds
+_SEEDS_A_SLOT = 4  # in each batch, unless the job is small or quick
+_SMALL_BATCH = 16  # seeds whose OCR repays the start of a worker
+_LARGE_BATCH = 2048
+_BATCH_TIME = 5  # seconds of a quick job, beside which its Prefect tasks cost little
+_MOST_CORES = 64
+_AMPLE = 1.5  # calls waiting for each slot, which last until another batch has started
+_POLL = 0.25  # seconds
 _SETTLE_LIMIT = 15  # seconds; Prefect's runner kills a cancelled run after 30
 
 
@@ -58,15 +65,20 @@ class Driver:
     _batches: int = 0
     _groups: int = 0
     _total: int = 0
-    _at_work: int = 0
+    _cores: int = 0  # for batches: each takes a worker process, so this is how many OCR can use
+    _share: int = 0  # of the pass's seeds, for each core
+    _started: float = 0
+    _written: int = 0  # seeds, since `_started`
+    _idle: set[int] = field(default_factory=set)  # batches that leave both their core and some slots unused
     _halt: str | None = None
 
     def work_off(self, work: Pass) -> bool:
         """False if it had to leave something undone. Raises Halt on a fault."""
         counts = seed_counts(self.run)
         self._total = counts.total - counts.invalid
-        # Each takes a worker process, so this is also how many cores OCR can use.
-        self._at_work = min(_MOST_AT_WORK, max(3, int(ray.cluster_resources().get("CPU", 0))))
+        self._cores = min(_MOST_CORES, max(2, int(ray.cluster_resources().get("CPU", 0)) - SPARE_CPUS))
+        self._share = max(_SMALL_BATCH, -(-counts.pending // self._cores))
+        self._started, self._written = time.monotonic(), 0
         with contextlib.closing(work.groups):
             self._fill(work)
             while self._window:
@@ -93,31 +105,38 @@ class Driver:
             ray.wait(running, num_returns=len(running), timeout=_SETTLE_LIMIT, fetch_local=False)
 
     def _fill(self, work: Pass) -> None:
-        # Finished batches queue behind a slow one without taking a place, up to a bound that keeps memory flat.
-        while not self._halt and len(self._window) < 4 * self._at_work and len(self._working()) < self._at_work:
+        while not self._halt and self._has_room():
             size = self._batch_size()
             groups = next_batch(work.groups, size) if size > 0 else []
             if not groups:
                 return
             self._submit(groups, work.stages)
 
+    def _has_room(self) -> bool:
+        working = self._working()
+        return (
+            sum(batch.number not in self._idle for batch in working) < self._cores
+            and len(working) < 2 * (self._cores + SPARE_CPUS) - 1  # each takes half a CPU, and writing needs a place
+            # Finished batches queue behind a slow one, up to a bound that keeps memory flat.
+            and len(self._window) < 4 * (self._cores + SPARE_CPUS)
+        )
+
     def _submit(self, groups: list[Group], stages: dict[str, Stage]) -> None:
         self._batches += 1
         batch = _Batch(self._batches, sum(len(group.works) for group in groups), [])
         self._window.append(batch)
-        given: Any = GROUPS.dump_json(groups, exclude_defaults=True)
+        given: Any = Batch(groups=groups).packed()
         common = {"number": batch.number, "priority": self._groups, "shared": self.shared}
-        for name, stage in stages.items():
-            own = {"name": name, "stage": stage, "batch": given}
+        for count, name in enumerate(stages, 1):
+            own = {"name": name, "stages": list(stages.values())[:count], "last": count == len(stages), "batch": given}
             given = self.runner.submit(advance.with_options(name=name), common | own)
             batch.futures.append(given)
         self._groups += len(groups)
 
     def _write(self, batch: _Batch, work: Pass) -> None:
         common = {"number": batch.number, "version": self.run.manifest.version, "shared": self.shared}
-        batch.futures.append(
-            self.runner.submit(write_batch, common | {"quota": self.quota, "batch": batch.futures[-1]})
-        )
+        own = {"quota": self.quota, "distrust": self.shared.gateway.widespread_fault(), "batch": batch.futures[-1]}
+        batch.futures.append(self.runner.submit(write_batch, common | own))
         self._wait(batch, work)
         try:
             written: Written = batch.futures[-1].result()
@@ -127,6 +146,7 @@ class Driver:
         if written.shards:
             self.run.publish(written.shards)
         self.quota = written.quota
+        self._written += batch.seeds
         self.waiting += written.pending
         if self.quota.full:  # the calls in flight are paid for, so they are stored for a higher target
             self.shared.gateway.stop("the target is reached")
@@ -134,6 +154,9 @@ class Driver:
     def _batch_size(self) -> int:
         settings = self.shared.settings
         size = _SEEDS_A_SLOT * max(endpoint.slots for endpoint in settings.endpoints().values())
+        if not settings.caps.model_dump(exclude_none=True):  # a cap leaves the open batches paid for but unwritten
+            size = max(size, min(_LARGE_BATCH, int(_BATCH_TIME * self._written / (time.monotonic() - self._started))))
+        size = min(size, self._share)
         if self.quota.target is None:
             return size
         # Start no more seeds than the yield so far says are needed. The first guess is on the hopeful side.
@@ -152,7 +175,8 @@ class Driver:
 
     def _take_pulse(self) -> None:
         self.run.check_lock()
-        pulse, manifest = self.shared.gateway.pulse(), self.run.manifest
+        (pulse, idle), manifest = self.shared.gateway.pulse(), self.run.manifest
+        self._idle = idle if pulse.backlog < _AMPLE else set()
         self._halt, self.capped = pulse.halt, pulse.halt if pulse.capped else None
         activity = "Stopping" if pulse.halt else f"Paused: {pulse.waiting}" if pulse.waiting else "Working"
         if pulse.lost_replicas and activity == "Working":

@@ -18,7 +18,8 @@ import psutil
 
 from verimill.schemas.errors import VerimillError
 
-_CPUS = min(32, max(3, os.cpu_count() or 1))
+SPARE_CPUS = 2  # of those that Ray counts, for the batches that only wait
+_CPUS = min(32, max(2, os.cpu_count() or 1)) + SPARE_CPUS
 
 _SERVER_START_LIMIT = 180  # seconds; a first start on a slow machine compiles all of Prefect
 _RAY_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once

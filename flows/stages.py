@@ -9,19 +9,14 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.events.worker import EventsWorker
-from pydantic import TypeAdapter
 
 from verimill.flows.gateway import SharedGateway
-from verimill.schemas.samples import Group
 from verimill.schemas.settings import Settings
 from verimill.store.folder import Folder
 from verimill.tasks.context import Context, Stage
-from verimill.tasks.jobs import run_stage
 from verimill.tasks.quota import Quota
+from verimill.tasks.relay import Batch, Leg
 from verimill.tasks.write import Written, write
-
-# A batch travels as bytes, because Prefect walks through every model and list that a task takes or returns.
-GROUPS = TypeAdapter(list[Group])
 
 
 @dataclass(frozen=True)
@@ -53,25 +48,27 @@ _OPTIONS: dict[str, Any] = {
 
 
 @task(task_run_name="{name}, batch {number}", **_OPTIONS)
-def advance(name: str, stage: Stage, number: int, priority: int, shared: Shared, batch: bytes) -> bytes:
-    groups = GROUPS.validate_json(batch)
-    ctx = Context.of(shared.settings, shared.gateway, Folder(shared.out), priority)
+def advance(
+    name: str, stages: list[Stage], last: bool, number: int, priority: int, shared: Shared, batch: bytes
+) -> bytes:
+    """`stages` are those up to the one that is named."""
+    link = shared.gateway.link(number)
+    ctx = Context.of(shared.settings, link, Folder(shared.out), priority)
+    leg = Leg(ctx, stages, batch, may_hand_on=not (last or shared.settings.batch))
 
-    async def while_wanted() -> None:
-        work = asyncio.create_task(run_stage(ctx, stage, groups))
-        while not (await asyncio.wait([work], timeout=1))[0]:
-            if await shared.gateway.closed():  # OCR would go on for minutes after a cancellation
-                for group in groups:
-                    group.pending = "the run was stopped"
-                return
-        work.result()
+    async def while_wanted() -> bytes:
+        async with link.open(lambda: leg.idle) as carrier:
+            work = asyncio.create_task(leg.run())
+            await asyncio.wait([work, carrier], return_when=asyncio.FIRST_COMPLETED)
+            if work.done():
+                return work.result()
+            carrier.result()
+            return leg.stopped()  # OCR would go on for minutes after a cancellation
 
-    asyncio.run(while_wanted())
-    return GROUPS.dump_json(groups, exclude_defaults=True)
+    return asyncio.run(while_wanted())
 
 
 @task(name="write", task_run_name="write, batch {number}", **_OPTIONS)
-def write_batch(number: int, version: int, shared: Shared, quota: Quota, batch: bytes) -> Written:
-    distrust = shared.gateway.widespread_fault()
+def write_batch(number: int, version: int, shared: Shared, quota: Quota, distrust: bool, batch: bytes) -> Written:
     folder = Folder(shared.out, drafting=shared.drafting)
-    return write(folder, GROUPS.validate_json(batch), quota, version, distrust_faults=distrust)
+    return write(folder, Batch.model_validate_json(batch).groups, quota, version, distrust_faults=distrust)

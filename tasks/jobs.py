@@ -57,15 +57,18 @@ def checked_settings(job: str, settings: Settings) -> dict[str, Any]:
 
 
 async def run_stage(ctx: Context, stage: Stage, groups: list[Group]) -> None:
-    """Takes every group that is not waiting through one stage. Earlier groups get their calls first."""
+    await asyncio.gather(*(run_group(ctx, [stage], group, place) for place, group in enumerate(groups)))
 
-    async def advance(index: int, group: Group) -> None:
-        try:
-            await stage(replace(ctx, group=group.id, priority=ctx.priority + index), group)
-        except Pending as waiting:
-            group.pending = str(waiting)
-        except Exception as error:  # a fault is never a verdict, and one image's must not cost the batch
-            logging.getLogger(__name__).exception("Seed %s stays pending", group.works[0].seed.id)
-            group.pending = f"{type(error).__name__}: {error}"
 
-    await asyncio.gather(*(advance(index, group) for index, group in enumerate(groups) if not group.pending))
+async def run_group(ctx: Context, stages: list[Stage], group: Group, place: int) -> None:
+    """Takes the group through the stages until it has to wait. A lower `place` gets its calls sooner."""
+    ctx = replace(ctx, group=group.id, priority=ctx.priority + place)
+    try:
+        for stage in stages:
+            if not group.pending:
+                await stage(ctx, group)
+    except Pending as waiting:
+        group.pending = str(waiting)
+    except Exception as error:  # a fault is never a verdict, and one image's must not cost the batch
+        logging.getLogger(__name__).exception("Seed %s stays pending", group.works[0].seed.id)
+        group.pending = f"{type(error).__name__}: {error}"

@@ -30,6 +30,7 @@ class Pulse:
     halt: str | None  # why the run must stop
     capped: bool = False  # the halt is a spending cap, and no fault
     lost_replicas: tuple[str, ...] = ()
+    backlog: float = 0
 
 
 class Gateway:
@@ -81,7 +82,12 @@ class Gateway:
         lines = self._lines.values()
         waiting = next(filter(None, (line.trouble for line in lines)), None)
         lost = tuple(url for line in lines for url in line.lost_replicas)
-        return Pulse(self._journal.totals.overall(), waiting, self._halt, self._capped, lost)
+        return Pulse(self._journal.totals.overall(), waiting, self._halt, self._capped, lost, self.backlog)
+
+    @property
+    def backlog(self) -> float:
+        """Calls that wait for each slot, at the endpoint that holds the run up most."""
+        return max((line.limiter.backlog for line in self._lines.values()), default=0)
 
     def widespread_fault(self) -> bool:
         """Call before publishing. If true, the run stops, and no bad reply may stand as a verdict."""

@@ -71,6 +71,11 @@ class Limiter:
             asyncio.get_running_loop().call_later(retry_after or 1.0, self._resume)
 
     @property
+    def backlog(self) -> float:
+        """Calls that wait, for each slot."""
+        return len(self._waiting) / self._limit
+
+    @property
     def struggling(self) -> bool:
         return sum(self._failures) * 2 > len(self._failures)
 
