@@ -32,8 +32,11 @@ class Cost:
         return sum(self.peak.values())
 
 
-def cost_of(command: Sequence[object], **options: Any) -> Cost:
-    """Runs it, and exits with its output if it fails. The tree is sampled, as `getrusage` misses Ray's workers."""
+def cost_of(command: Sequence[object], *, weigh: bool = True, **options: Any) -> Cost:
+    """Runs it, and exits with its output if it fails. The tree is sampled, as `getrusage` misses Ray's workers.
+
+    Without `weigh`, memory is not read, which itself takes a good part of a core.
+    """
     cpu: dict[psutil.Process, float] = {}
     names: dict[psutil.Process, str] = {}
     peak: dict[psutil.Process, float] = {}
@@ -50,7 +53,7 @@ def cost_of(command: Sequence[object], **options: Any) -> Cost:
                     cpu[process] = sum(process.cpu_times()[:2])
                     if searching and process.status() != psutil.STATUS_ZOMBIE:
                         names[process] = f"{process.pid} {process.name()}"
-                        memory[process] = process.memory_full_info().pss / 2**20
+                        memory[process] = process.memory_full_info().pss / 2**20 if weigh else 0
                 except psutil.Error:
                     tree.remove(process)
             peak = max(peak, memory, key=lambda each: sum(each.values()))

@@ -1,9 +1,9 @@
 """The workload on which engines are compared: each seed has its own 40 KB PNG, and makes three dependent calls with it.
 
-    python -m benchmarks.workload FOLDER URL STAGES     takes FOLDER/seeds.jsonl through verimill's engine
+    python -m benchmarks.workload FOLDER URL SLOTS      takes FOLDER/seeds.jsonl through verimill's engine
 
 The endpoint is simulated, on loopback. Verimill's side is its whole engine (ingest, Prefect, Ray, gateway, journal and
-shards), with these calls in place of the verifier's: as 3 stages, each of which waits for a batch's slowest call, or 1.
+shards), with these calls in place of the verifier's, as three stages.
 """
 
 import asyncio
@@ -15,12 +15,10 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 CALLS = 3
-SLOTS = 64
 MODEL = "simulated"
 
 
@@ -39,15 +37,26 @@ def write_seeds(folder: Path, count: int) -> Path:
 
 @dataclass
 class Endpoint:
-    """Has SLOTS slots and log-normal latency, and refuses a share of the requests at random."""
+    """Has log-normal latency, and refuses a share of the requests at random."""
 
     median: float  # seconds
+    slots: int = 64
     refused: float = 0.0
     url: str = ""
     requests: int = 0
-    first: float = math.inf  # when the first request with an image came, and the last was answered
-    last: float = 0.0
+    first: float = math.inf  # when the first request with an image came
+    served: list[tuple[float, float]] = field(default_factory=list)  # when each request took a slot, and left it
     finished: set[str] = field(default_factory=set)  # the replies that ended a seed's chain
+
+    @property
+    def last(self) -> float:
+        return self.served[-1][1]
+
+    def slot_use(self) -> float:
+        """From the first request until nine tenths of them are answered."""
+        until = self.served[len(self.served) * 9 // 10][1]
+        busy = sum(min(end, until) - start for start, end in self.served if start < until)
+        return busy / self.slots / (until - self.first)
 
     @contextlib.contextmanager
     def serving(self) -> Iterator["Endpoint"]:
@@ -56,7 +65,7 @@ class Endpoint:
 
         from tests.simulated.server import Server, completion, failure
 
-        rng, slots = random.Random(0), asyncio.Semaphore(SLOTS)
+        rng, slots = random.Random(0), asyncio.Semaphore(self.slots)
 
         async def complete(request: web.Request) -> web.Response:
             messages = orjson.loads(await request.read())["messages"]
@@ -67,11 +76,12 @@ class Endpoint:
             if rng.random() < self.refused:
                 return failure(429, "Rate limit reached.", {"Retry-After": "1"}, code="rate_limit_exceeded")
             async with slots:
+                started = time.monotonic()
                 await asyncio.sleep(self.median * rng.lognormvariate(0, 1))
+                self.served.append((started, time.monotonic()))
             reply = next(part["text"] for part in parts if part["type"] == "text") + " Next."
             if reply.count("Next.") == CALLS:
                 self.finished.add(reply)
-            self.last = time.monotonic()
             usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
             return web.json_response(completion(reply) | {"usage": usage})
 
@@ -84,20 +94,20 @@ class Endpoint:
             yield self
 
 
-async def _call(times: int, ctx: Any, group: Any) -> None:
+async def _call(ctx: Any, group: Any) -> None:
     from verimill.schemas.calls import Prose
     from verimill.tasks.context import views_of
 
-    for work in group.works * times:
+    for work in group.works:
         work.detail = (await ctx.ask("solver1", work.detail or work.seed.question, Prose, views_of(work.seed))).text
 
 
-def run_verimill(folder: Path, url: str, stages: int) -> None:
+def run_verimill(folder: Path, url: str, slots: int) -> None:
     import verimill
     from verimill.tasks.jobs import JOBS
 
-    JOBS["verify"] = {f"stage {number + 1}": partial(_call, CALLS // stages) for number in range(stages)}
-    result = verimill.verify(folder / "seeds.jsonl", folder / "out", model=MODEL, base_url=url, concurrency=SLOTS)
+    JOBS["verify"] = {f"stage {number + 1}": _call for number in range(CALLS)}
+    result = verimill.verify(folder / "seeds.jsonl", folder / "out", model=MODEL, base_url=url, concurrency=slots)
     if result.seeds.pending:
         sys.exit(f"Seeds are pending: {result.waiting}")
 

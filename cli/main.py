@@ -21,6 +21,7 @@ from verimill.cli import (
     student,
     train,
 )
+from verimill.flows import collect_seldom
 from verimill.schemas.errors import VerimillError
 
 app = typer.Typer(
@@ -61,6 +62,7 @@ for name, command in COMMANDS.items():
 
 
 def main() -> None:
+    collect_seldom()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     try:
         app()

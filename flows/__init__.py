@@ -1,5 +1,6 @@
 """Prefect flows and their Ray tasks."""
 
+import gc
 import os
 
 # Ray and Prefect read these when they are imported. Without them both report to their makers, and Ray listens on
@@ -13,3 +14,8 @@ for _name, _value in {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # we print causes ourselves; the dashboard keeps the logs
 }.items():
     os.environ.setdefault(_name, _value)
+
+
+def collect_seldom() -> None:
+    """For our own processes. At Python's threshold, a quarter of importing Prefect goes on collecting garbage."""
+    gc.set_threshold(100_000)

@@ -45,9 +45,10 @@ def main() -> None:
 
     from verimill.flows.services import prefect_is_private
 
-    if prefect_is_private():
+    if private := prefect_is_private():
         _prepare_database()
-    config = uvicorn.Config(create_app(ephemeral=prefect_is_private(), final=True), log_level="error")
+    # Nobody can look at a private server, so it goes without the services that record tasks and events.
+    config = uvicorn.Config(create_app(ephemeral=private, webserver_only=private, final=True), log_level="error")
     gc.freeze()
     gc.enable()
     uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])

@@ -24,6 +24,14 @@ _CPUS = min(32, max(2, os.cpu_count() or 1)) + SPARE_CPUS
 _SERVER_START_LIMIT = 180  # seconds; a first start on a slow machine compiles all of Prefect
 _RAY_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
 _PRIVATE = "VERIMILL_PRIVATE_PREFECT"
+_RAY_SETTINGS = {
+    # A worker takes seconds to import Prefect: start none on spec, and keep those that ran.
+    "prestart_worker_first_driver": False,
+    "kill_idle_workers_interval_ms": 0,
+    "worker_niceness": 0,  # at Ray's 15, any other busy program would idle the endpoint
+    "enable_metrics_collection": False,
+    "task_events_report_interval_ms": 0,
+}
 
 
 @contextlib.contextmanager
@@ -168,12 +176,14 @@ def _ray(scratch: Path, address: str | None) -> Iterator[None]:
                     num_cpus=_CPUS,
                     include_dashboard=False,
                     object_store_memory=256 << 20,  # tasks pass references, not images
-                    runtime_env={"env_vars": {"HOME": home}},
+                    runtime_env={
+                        "env_vars": {"HOME": home},
+                        "worker_process_setup_hook": "verimill.flows.collect_seldom",
+                    },
                     log_to_driver=False,
                     logging_level=logging.ERROR,
                     _temp_dir=str(scratch),
-                    # A worker takes seconds to import Prefect: start none on spec, and keep those that ran.
-                    _system_config={"prestart_worker_first_driver": False, "kill_idle_workers_interval_ms": 0},
+                    _system_config=_RAY_SETTINGS,
                 )
             yield
         finally:

@@ -36,6 +36,8 @@ class Folder:
         return f"{self.uri}/{path}"
 
     def exists(self, path: str) -> bool:
+        if self.local:  # several times quicker than through fsspec
+            return Path(self.locate(path)).exists()
         self.fs.invalidate_cache()
         with _as_os_errors():
             return bool(self.fs.exists(self.locate(path)))
@@ -50,6 +52,8 @@ class Folder:
         return sorted(f"{directory}/{path.rpartition('/')[2]}" for path in found)
 
     def read(self, path: str) -> bytes:
+        if self.local:
+            return Path(self.locate(path)).read_bytes()
         with _as_os_errors():
             data: bytes = self.fs.cat_file(self.locate(path))
         return data
@@ -97,7 +101,8 @@ class Folder:
             return
         staged, final = Path(self.root, STAGING, uuid.uuid4().hex), Path(self.root, path)
         for directory in (staged.parent, final.parent):
-            directory.mkdir(parents=True, exist_ok=True)
+            if not directory.is_dir():
+                directory.mkdir(parents=True, exist_ok=True)
         try:
             with staged.open("wb") as file:
                 yield file

@@ -67,7 +67,7 @@ def test_a_quarter_of_the_calls_failing_hung_and_cut_replies_and_a_30_s_outage(c
 
 def test_a_killed_worker_and_a_killed_gateway(calm, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)  # after Ray has started, so no process inherits it
-    victims, killed = {"Solved": "ray::solve", "DerivedOrLooking": "ray::_Host"}, []
+    victims, killed = {"Solved": "ray::solve", "DerivedOrLooking": "ray::Host"}, []
 
     def murderous(asked):
         if title := victims.pop(asked.shape, None):
@@ -80,7 +80,7 @@ def test_a_killed_worker_and_a_killed_gateway(calm, tmp_path, monkeypatch):
 
     with Server(murderous, key=KEY) as server:
         assert run(calm, calm.fresh_folder(tmp_path), server, concurrency=2).seeds.pending == 0
-    assert killed == ["ray::solve", "ray::_Host"] and paid_twice(server) <= 2
+    assert killed == ["ray::solve", "ray::Host"] and paid_twice(server) <= 2
     calm.assert_same_rows(tmp_path)
     rays_files = Path(ray._private.worker._global_node.get_session_dir_path()).parent
     files = [file for folder in (tmp_path, rays_files) for file in folder.rglob("*") if file.is_file()]
@@ -137,7 +137,7 @@ def test_a_driver_killed_at_each_stage_and_a_torn_journal(calm, tmp_path):
 
 def _is_gateway(process):
     with contextlib.suppress(psutil.Error):
-        return " ".join(process.cmdline()).startswith("ray::_Host")
+        return " ".join(process.cmdline()).startswith("ray::Host")
 
 
 @pytest.fixture
