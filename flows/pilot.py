@@ -23,7 +23,7 @@ from verimill.store.run import Run
 from verimill.tasks.batches import pending_groups
 from verimill.tasks.context import Context
 from verimill.tasks.ingest import store_seeds
-from verimill.tasks.jobs import JOBS, run_stage
+from verimill.tasks.jobs import JOBS, run_group
 from verimill.tasks.quota import Quota
 from verimill.tasks.rounds import seed_next_round
 from verimill.tasks.write import write
@@ -100,14 +100,10 @@ async def run_pilot(
     gateway = Gateway(run.folder, endpoints, batch=offline, caps=settings.caps)
     meter = _Meter(gateway, settings, report)
     ctx = Context.of(settings, meter, run.folder)
-
-    async def advance(group: Group) -> None:
-        for stage in JOBS[run.manifest.job].values():
-            await run_stage(ctx, stage, [group])
-
+    stages = list(JOBS[run.manifest.job].values())
     try:
         while groups:
-            await asyncio.gather(*map(advance, groups))
+            await asyncio.gather(*(run_group(ctx, stages, group, 0) for group in groups))
             if gateway.widespread_fault() or any(group.pending for group in groups):
                 break
             quota = Quota.of(scratch, settings.model_copy(update={"target": None}))

@@ -97,6 +97,8 @@ def test_a_schedule_takes_added_seeds_once_and_cancelling_stops_the_spending(ser
     assert offered.keys() == {"build", "verify", "reverse", "backfill", "calibrate", "train", "smoke", "watch"}
     assert offered["build"]["parameter_openapi_schema"]["required"] == ["seeds", "out"]
     served.until(lambda: sum(task["state_type"] == "COMPLETED" for task in served.of("task_runs", first)) == 6)
+    stages = ("tag", "evolve", "solve", "refute", "decide", "write")
+    assert {task["name"] for task in served.of("task_runs", first)} == {f"{stage}, batch 1" for stage in stages}
     shown = {each["key"]: each["data"] for each in served.of("artifacts", first)}
     assert shown["progress"] == 100 and "2 of 2 seeds are done" in shown["funnel"] and "Cost: $" in shown["cost"]
     assert HOSTILE in shown["samples"] and shown["samples"].startswith("````\n")
