@@ -46,6 +46,8 @@ def command(
         image_root: seed_flags.ImageRootOption = None,
         fetch_urls: seed_flags.FetchUrlsOption = False,
         licence: seed_flags.LicenceOption = None,
+        split: seed_flags.SplitOption = None,
+        encoding: seed_flags.EncodingOption = None,
     ) -> None:
         from verimill.cli.progress import live_progress
         from verimill.config import load_settings
@@ -65,7 +67,9 @@ def command(
             target=target,
             evolve={"reverse": True} if reverse else None,
             exclude=exclude or None,
-            seeds=seed_flags.seed_options(columns, image_root, fetch_urls, licence).model_dump(exclude_defaults=True),
+            seeds=seed_flags.seed_options(columns, image_root, fetch_urls, licence, split, encoding).model_dump(
+                exclude_defaults=True
+            ),
         )
         if then:
             then(job, seeds, out, settings)

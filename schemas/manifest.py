@@ -23,6 +23,7 @@ class Manifest(Model):
     settings: dict[str, dict[str, Any]] = {}
     configs: dict[str, dict[str, Any]] = {}  # by the same keys: all that was set, for a backfill to start from
     seeds_digest: str = ""  # of the seeds as last read, so that an unchanged source is not stored again
+    exclusions_digest: str = ""  # of the evaluation sets that those seeds were matched against
     shards: list[Shard] = []
 
     def of(self, table: str) -> list[Shard]:

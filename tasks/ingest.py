@@ -38,10 +38,10 @@ def ingest(run: Run, source: str, settings: Settings, report: Callable[[int], No
             done = stream(db, "from seeds where key in (select seed_key from outcomes) order by position")
             yield from (row for row in done if reader.keys.get(row["key"]) is None)
 
-        store_seeds(run, rows(), replace=True)
+        store_seeds(run, rows(), replace=True, exclusions=reader.exclusions.digest if reader.exclusions else "")
 
 
-def store_seeds(run: Run, rows: Iterable[Row], *, replace: bool) -> None:
+def store_seeds(run: Run, rows: Iterable[Row], *, replace: bool, exclusions: str | None = None) -> None:
     contents = hashlib.blake2b(digest_size=16)
 
     def numbered() -> Iterator[Row]:
@@ -51,8 +51,9 @@ def store_seeds(run: Run, rows: Iterable[Row], *, replace: bool) -> None:
             yield row
 
     shards = write_shard(run.folder, "seeds", numbered(), run.manifest.version)
-    if shards and contents.hexdigest() != run.manifest.seeds_digest:
-        run.manifest.seeds_digest = contents.hexdigest()
+    was = run.manifest.seeds_digest, run.manifest.exclusions_digest
+    if shards and (now := (contents.hexdigest(), was[1] if exclusions is None else exclusions)) != was:
+        run.manifest.seeds_digest, run.manifest.exclusions_digest = now
         run.publish(shards, run.manifest.of("seeds") if replace else ())
     else:
         run.folder.delete([shard.path for shard in shards])
@@ -71,14 +72,19 @@ class _Reader:
         self.keys = ScratchMap()  # key -> place, of the seeds read now
         self._repeats = ScratchMap()  # content fingerprint -> times read
         self.count = 0
-        self._exclusions = None
+        self._matches = ScratchMap()  # content fingerprint -> what it repeats, or nothing
+        self.exclusions = None
         if settings.exclude:
             from verimill.seeds.exclusion import Exclusions
 
-            self._exclusions = Exclusions(settings.exclude, fetch_urls=settings.seeds.fetch_urls)
+            known_sets = run.manifest.exclusions_digest
+            self.exclusions = Exclusions(settings.exclude, fetch_urls=settings.seeds.fetch_urls, known=known_sets)
         with connect(run, ("seeds",)) as db:
             known = stream(db, "select key, images from seeds where skip is distinct from 'invalid'")
             self._stored.update((row["key"], " ".join(row["images"]).encode()) for row in known)
+            if self.exclusions and self.exclusions.digest == run.manifest.exclusions_digest:
+                matched = stream(db, "select key, problem from seeds where skip is null or skip = 'excluded'")
+                self._matches.update((row["key"], (row["problem"] or "").encode()) for row in matched)
 
     def seeds(self, rows: Iterator[SeedRow], report: Callable[[int], None]) -> Iterator[Seed]:
         with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as pool:  # decoding and hashing release the GIL
@@ -115,8 +121,10 @@ class _Reader:
         seed.key, seed.group = key, digest(sorted(seed.images) or [seed.question, seed.choices])
         if rng_for("split", seed.group).random() < self._settings.validation_share:
             seed.split = "validation"
-        if self._exclusions and (match := self._exclusions.match(seed.question, raw)):
-            seed.skip, seed.problem = "excluded", match
+        if self.exclusions:
+            earlier = self._matches.get(key)
+            if match := self.exclusions.match(seed.question, raw) if earlier is None else earlier.decode():
+                seed.skip, seed.problem = "excluded", match
 
     def _store(self, raw: bytes) -> str:
         image = normalise(raw)

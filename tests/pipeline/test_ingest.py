@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 import verimill
 from tests.runs import rows
@@ -75,3 +76,21 @@ def test_a_bad_config_names_the_cause_and_never_a_secret(tmp_path, config, messa
     with pytest.raises(VerimillError, match=message) as error:
         load_settings(tmp_path / "config.yaml")
     assert "hunter2" not in str(error.value)
+
+
+def test_a_rerun_decodes_no_image_until_the_benchmark_changes(tmp_path, monkeypatch):
+    seeds, _ = write_seeds(tmp_path / "seeds", 3)
+    exclude = [str(write_seeds(tmp_path / "benchmark", 1)[0])]
+    read(seeds, tmp_path / "out", exclude=exclude)
+    before = skips(tmp_path / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(Image, "open", None)
+        read(seeds, tmp_path / "out", exclude=exclude)
+    assert skips(tmp_path / "out") == before == ["excluded", None, None]
+    write_seeds(tmp_path / "benchmark", 2)
+    read(seeds, tmp_path / "out", exclude=exclude)
+    assert skips(tmp_path / "out") == ["excluded", "excluded", None]
+
+
+def skips(out):
+    return [row["skip"] for row in rows(out, "seeds")]
