@@ -85,9 +85,12 @@ class Longest:
     whole: int = 0
     pixels: int = 0
     images: int = 0
+    _last: tuple[list[dict[str, Any]], list[tuple[int, int]]] = ([], [])  # images, and their sizes
 
     def add(self, example: Example) -> None:
-        sizes = [Image.open(io.BytesIO(image["bytes"])).size for image in example.images]  # reads only the header
+        if example.images != self._last[0]:  # the questions about one image stand together
+            self._last = example.images, [Image.open(io.BytesIO(image["bytes"])).size for image in example.images]
+        sizes = self._last[1]
         prompt = self.ruler.prompt(example.prompt) + sum(self.ruler.image(*size) for size in sizes)
         self.prompt = max(self.prompt, prompt)
         self.whole = max(self.whole, prompt + self.ruler.text(example.completion or ""))

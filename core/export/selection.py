@@ -81,8 +81,8 @@ class Rows:
                 for row in read_parquet(run.folder, shard.path):
                     choice = self._kept.get((number, row["id"]))
                     if choice and split in (None, choice.split):
-                        rates = {"pass_rate": choice.pass_rate, "above_chance": choice.above_chance}
-                        yield row | rates | {"split": choice.split}
+                        row.update(pass_rate=choice.pass_rate, above_chance=choice.above_chance, split=choice.split)
+                        yield row
 
 
 @contextmanager

@@ -1,32 +1,33 @@
 """Writes a complete export: data, reward, configs and card."""
 
-import itertools
 import json
 import os
 import posixpath
 from collections.abc import Iterator
-from typing import Any
+from contextlib import ExitStack
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
 from verimill.export.card import card
-from verimill.export.examples import Example, rl_example, sft_examples
+from verimill.export.examples import rl_example, sft_examples
 from verimill.export.lengths import PAPER_STUDENT, Bound, Longest, Measure, Ruler
 from verimill.export.reward_file import reward_files
 from verimill.export.selection import Rows, describe, open_runs, select
 from verimill.export.trainer import Data, Layout, trainer_for
 from verimill.schemas.errors import VerimillError
-from verimill.schemas.seeds import Split
 from verimill.schemas.tables import SCHEMAS
 from verimill.schemas.training import Exported, Selection, Table, validated
 from verimill.store.folder import STAGING, Folder
-from verimill.store.shards import Row, row_groups
+from verimill.store.shards import Row
 from verimill.training.checkpoints import base_of, located
 
 _LISTING = "export.json"
 _FILE_BYTES = 500 << 20  # verl's SFT reads a file whole, and Arrow cannot hold 2 GiB of images in one piece
+_GROUP_BYTES, _GROUP_ROWS = 16 << 20, 8192  # of a row group, which is in memory several times over
+_PAGE_ROWS = 32  # a page can end only after so many
 _CARRIED = ("id", "answer", "route", "skill", "licence")
 
 
@@ -62,9 +63,9 @@ def write_export(
     target, written = _Target(Folder(out)), []
     for rows in chosen:
         layout, longest = trainer.tables[rows.table], Longest(ruler)
-        train, count = _write_split(target, rows, "train", layout, longest, forward_only)
-        validation, _ = _write_split(target, rows, "validation", layout, longest, True)
-        data = Data(rows.table, located(student or PAPER_STUDENT), count, train, validation, longest, gpus)
+        train, validation = _write_table(target, rows, layout, longest, forward_only)
+        model = located(student or PAPER_STUDENT)
+        data = Data(rows.table, model, train.rows, train.paths, validation.paths, longest, gpus)
         recipe = layout.recipe(data)
         target.write(f"{data.table}.yaml", yaml.safe_dump(recipe.config, sort_keys=False))
         for name, content in recipe.files.items():
@@ -125,41 +126,73 @@ class _Target:
         self.folder.write(_LISTING, json.dumps({"verimill_files": sorted(paths)}, indent=2).encode(), sync=False)
 
 
-def _write_split(
-    target: _Target, rows: Rows, split: Split, layout: Layout, longest: Longest, forward_only: bool
-) -> tuple[list[str], int]:
-    """The files, and how many rows they hold."""
+def _write_table(
+    target: _Target, rows: Rows, layout: Layout, longest: Longest, forward_only: bool
+) -> tuple["_Files", "_Files"]:
+    """The training files and the validation files, from one reading of the shards."""
     own = {"task": pa.string()} if rows.table == "sft" else {"pass_rate": pa.float64()}
     schema = pa.schema(layout.columns | dict.fromkeys(_CARRIED, pa.string()) | own)
     if rows.has_images:  # a text model's trainer refuses the column, even when it is empty
         ours = SCHEMAS["rl"]
         schema = schema.append(ours.field("images")).with_metadata({"huggingface": ours.metadata[b"huggingface"]})
-    count = 0
+    with (
+        _Files(target, f"data/{rows.table}/train", schema) as train,
+        _Files(target, f"data/{rows.table}/validation", schema) as validation,
+    ):
+        for row in rows.read():
+            files = train if row["split"] == "train" else validation
+            alone = forward_only or files is validation
+            for example in sft_examples(row, forward_only=alone) if rows.table == "sft" else [rl_example(row)]:
+                longest.add(example)
+                # Given a path, some trainers open it rather than the bytes.
+                images = [{"bytes": image["bytes"], "path": None} for image in example.images]
+                answer = {"forward": row["answer"], "backward_reasoning": row.get("backward_answer")}
+                carried = {"task": example.task, "answer": answer.get(example.task), "images": images}
+                files.add(row | carried | layout.row(example, files.rows))
+        train.flush()
+        validation.flush()
+    return train, validation
 
-    def laid_out(example: Example) -> Row:
-        nonlocal count
-        longest.add(example)
-        count += 1
-        # Given a path, some trainers open it rather than the bytes.
-        images = [{"bytes": image["bytes"], "path": None} for image in example.images]
-        answer = {"forward": example.row["answer"], "backward_reasoning": example.row.get("backward_answer")}
-        own = {"task": example.task, "answer": answer.get(example.task), "images": images}
-        return example.row | own | layout.row(example, count - 1)
 
-    examples = (
-        example
-        for row in rows.read(split)
-        for example in (sft_examples(row, forward_only=forward_only) if rows.table == "sft" else [rl_example(row)])
-    )
-    groups, files = row_groups(map(laid_out, examples)), list[str]()
-    for first in groups:
-        files.append(target.claim(f"data/{rows.table}/{split}/part-{len(files):05}.parquet"))
-        with (
-            target.folder.create(files[-1]) as file,
-            pq.ParquetWriter(file, schema, compression="zstd", write_page_index=True) as out,
-        ):
-            for group in itertools.chain([first], groups):
-                out.write_table(pa.Table.from_pylist(group, schema))
-                if file.tell() >= _FILE_BYTES:
-                    break
-    return files, count
+class _Files(ExitStack):
+    """One split's Parquet files. The last is complete after `flush`, on leaving the context."""
+
+    def __init__(self, target: _Target, folder: str, schema: pa.Schema) -> None:
+        super().__init__()
+        self._target, self._folder, self._schema = target, folder, schema
+        self.paths: list[str] = []
+        self.rows = 0
+        self._group: list[Row] = []
+        self._group_bytes = 0
+        self._open: tuple[IO[bytes], pq.ParquetWriter] | None = None
+
+    def add(self, row: Row) -> None:
+        self.rows += 1
+        self._group.append(row)
+        self._group_bytes += sum(len(image["bytes"]) for image in row["images"])
+        if self._group_bytes >= _GROUP_BYTES or len(self._group) >= _GROUP_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._group:
+            return
+        if not self._open:
+            self.paths.append(self._target.claim(f"{self._folder}/part-{len(self.paths):05}.parquet"))
+            file = self.enter_context(self._target.folder.create(self.paths[-1]))
+            writer = pq.ParquetWriter(
+                file,
+                self._schema,
+                compression="zstd",
+                write_page_index=True,
+                # For all columns, these two would copy and compare every image.
+                use_dictionary=list(_CARRIED),
+                write_statistics=list(_CARRIED),
+                write_batch_size=_PAGE_ROWS,
+            )
+            self._open = file, self.enter_context(writer)
+        file, writer = self._open
+        writer.write_table(pa.Table.from_pylist(self._group, self._schema))
+        self._group, self._group_bytes = [], 0
+        if file.tell() >= _FILE_BYTES:
+            self._open = None
+            self.close()

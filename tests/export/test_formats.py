@@ -182,7 +182,7 @@ def test_the_card_gives_provenance_but_no_local_path(tmp_path):
 
 def test_exporting_again_replaces_the_export_and_nothing_else(run, tmp_path, monkeypatch):
     monkeypatch.setattr(write, "_FILE_BYTES", 1)
-    monkeypatch.setattr("verimill.store.shards._ROW_GROUP_ROWS", 2)
+    monkeypatch.setattr(write, "_GROUP_ROWS", 2)
     write_export(run, format="swift", out=tmp_path)
     assert len(config(tmp_path, "rl")["dataset"]) == 4
     assert len(read(tmp_path, "rl")) == 7
