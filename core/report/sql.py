@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -88,10 +89,14 @@ def querying(out: str | os.PathLike[str], sql: str) -> Iterator[Answer]:
     run = Run.open(out)
     # A statement's type is no guard, since a SELECT may hold a COPY. So DuckDB gets no file that it could write to.
     sealed = Run(_Sealed(run.folder), run.manifest)
+    # A view costs time to make. A statement that names none, such as `show tables`, may be about them all.
+    named = set(re.findall(r"\w+", sql.lower())).intersection(VIEWS) or set(VIEWS)
     try:
-        with connect(sealed) as db:
-            _add_marks(db, run.folder)
-            add_calls(db, sealed.folder)
+        with connect(sealed, [table for table in TABLES if table in named]) as db:
+            if "marks" in named:
+                _add_marks(db, run.folder)
+            if "calls" in named:
+                add_calls(db, sealed.folder)
             db.execute(
                 f"set timezone = 'UTC'; set allowed_directories = ['{sealed.folder.uri}/']; "
                 "set enable_external_access = false; set lock_configuration = true"
