@@ -13,6 +13,7 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from verimill.answers.formula import Tree
+from verimill.sandbox.values import round_half_up
 
 MAX_BITS = 10_000
 _PRECISION = 256
@@ -66,12 +67,6 @@ def shared_samples(a: Tree, b: Tree) -> list[tuple[Real, Real]]:
     """The values at the points where both formulas are defined; none if those are too few to judge by."""
     pairs = [(x, y) for x, y in zip(sample(a), sample(b), strict=True) if x and y]
     return pairs if len(pairs) >= 2 else []
-
-
-def round_half_up(value: Fraction, places: int) -> Fraction:
-    step = Fraction(10) ** -places
-    magnitude = math.floor(abs(value) / step + Fraction(1, 2)) * step
-    return magnitude if value >= 0 else -magnitude
 
 
 @lru_cache(maxsize=4096)

@@ -16,12 +16,12 @@ from verimill.answers.choices import options_from, split_options
 from verimill.answers.compare import order_matters
 from verimill.answers.contracts import ContractError, fitting_contract
 from verimill.answers.extract import MAX_RESPONSE_CHARS, enclosures, judge_response
-from verimill.answers.numeric import round_half_up
 from verimill.answers.parse import APPROXIMATELY, MAX_ANSWER_CHARS, read
 from verimill.answers.prose import Judge
 from verimill.answers.question import asked_scale, asked_unit, rounding_places, wants_order
 from verimill.answers.tolerance import Rules
 from verimill.answers.values import Group, Quantity, core
+from verimill.sandbox.values import round_half_up
 from verimill.schemas.contracts import Contract
 
 _WRAPPED = re.compile(r"\*\*(.+)\*\*|\$\$?([^$]+)\$?\$|\\\((.+)\\\)|\\text\{([^{}]+)\}|\"([^\"]+)\"|`([^`]+)`")

@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import Literal
 
 from verimill.answers.formula import Call
-from verimill.answers.numeric import Real, evaluate, round_half_up
+from verimill.answers.numeric import Real, evaluate
 from verimill.answers.units import convert
 from verimill.answers.values import Quantity
+from verimill.sandbox.values import round_half_up
 from verimill.schemas.contracts import Contract
 
 # exact: nothing but the value itself. rounds: also what rounds to a decimal gold.
