@@ -1,10 +1,7 @@
 """Replacing rows: a draft that readers cannot see until it is whole, and the way back."""
 
-import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Set
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from verimill.schemas.errors import VerimillError
@@ -24,12 +21,13 @@ class Draft(Run):
     def install(self, manifest: Manifest) -> None:
         self.manifest = manifest
 
-    def remove(self, table: str, column: str, values: Collection[str]) -> None:
+    def remove(self, table: str, column: str, values: Set[str]) -> None:
         """Rewrites the shards that hold such rows without them."""
-        unwanted = pa.array(list(values), pa.string())
+        added, dropped = list[Shard](), list[Shard]()
         for shard in self.manifest.of(table) if values else ():
-            with self._parquet(shard) as file:
-                hits = pc.sum(pc.is_in(file.read([column])[column], unwanted)).as_py()
+            with self.folder.fs.open(self.folder.locate(shard.path), "rb") as stored:
+                file = pq.ParquetFile(stored)
+                hits = sum(value in values for value in file.read([column], use_threads=False)[column].to_pylist())
                 if not hits:
                     continue
                 batches = file.iter_batches(256) if hits < shard.rows else ()
@@ -37,7 +35,10 @@ class Draft(Run):
                     row for batch in batches for row in batch.to_pylist() if row[column] not in values
                 )
                 rest = write_shard(self.folder, table, rows, self.manifest.version)
-            self.publish([each.model_copy(update={"settings": shard.settings}) for each in rest], [shard])
+            added += [each.model_copy(update={"settings": shard.settings}) for each in rest]
+            dropped.append(shard)
+        if dropped:
+            self.publish(added, dropped)
 
     def commit(self) -> int:
         """Returns the version that this replaces."""
@@ -45,11 +46,6 @@ class Draft(Run):
         for shard in self.manifest.shards:
             shard.path = shard.path.removeprefix(f"{DRAFTS}/")
         return _swap(self._run, self.manifest, sources)
-
-    @contextlib.contextmanager
-    def _parquet(self, shard: Shard) -> Iterator[pq.ParquetFile]:
-        with self.folder.fs.open(self.folder.locate(shard.path), "rb") as file:
-            yield pq.ParquetFile(file)
 
 
 def restore(run: Run, version: int | None = None) -> tuple[int, int]:
