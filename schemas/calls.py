@@ -21,10 +21,11 @@ class Prose(Written):
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """A request's text in two parts, to go before and after its images. It is no part of the journal's key."""
+    """How a request is put to a server, in two texts around its images. It is no part of the journal's key."""
 
     fixed: str  # what its role is always told, which a server's prefix cache then holds once for all images
     own: str
+    spared: tuple[str, ...] = ()  # fields that have defaults, and that the model is not to write
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ SYSTEM = (
 _COMPACT = "Write it on one line, with no spaces outside strings."
 
 
-def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
+def _strict_schema(shape: type[BaseModel], spared: tuple[str, ...] = ()) -> dict[str, Any]:
     """The JSON schema in the subset that every server takes: no references, every field required."""
     schema = shape.model_json_schema()
 
@@ -27,7 +27,8 @@ def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
             return flatten(schema["$defs"][node["$ref"].rpartition("/")[2]])
         flat = {key: value for key, value in node.items() if key not in ("$defs", "default", "description", "title")}
         if "properties" in node:
-            fields = {name: flatten(field) for name, field in node["properties"].items()}
+            dropped = set(spared).difference(node.get("required", ()))
+            fields = {name: flatten(field) for name, field in node["properties"].items() if name not in dropped}
             flat |= {"properties": fields, "required": list(fields), "additionalProperties": False}
         if "items" in node:
             flat["items"] = flatten(node["items"])
@@ -38,7 +39,7 @@ def _strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
     return flatten(schema)
 
 
-strict_schema: Callable[[type[BaseModel]], dict[str, Any]] = cache(_strict_schema)
+strict_schema: Callable[..., dict[str, Any]] = cache(_strict_schema)
 
 
 def chat_body(call: Call, changes: dict[str, Any]) -> dict[str, Any]:
@@ -57,8 +58,9 @@ def chat_body(call: Call, changes: dict[str, Any]) -> dict[str, Any]:
     }
     if request.shape is not Prose:
         messages.insert(0, {"role": "system", "content": f"{SYSTEM} {_COMPACT}{fixed}"})
-        schema = {"name": request.shape.__name__, "strict": True, "schema": strict_schema(request.shape)}
-        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        schema = strict_schema(request.shape, layout.spared if layout else ())
+        named = {"name": request.shape.__name__, "strict": True, "schema": schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": named}
     return {name: value for name, value in (body | changes | call.endpoint.extra_body).items() if value is not None}
 
 

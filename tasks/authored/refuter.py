@@ -11,6 +11,7 @@ from verimill.schemas.base import Written
 from verimill.schemas.evidence import Check, Fact, View
 from verimill.schemas.samples import Hypothesis, Question, Refutation, Solution
 from verimill.schemas.seeds import Seed
+from verimill.tasks.authored.facts import sparing
 from verimill.tasks.context import Context, rng_for, views_of
 from verimill.tasks.prompts import Prompt, prompt
 from verimill.tasks.questions import same_answer, shuffled, worded
@@ -71,7 +72,8 @@ async def _derive(
 
     def brief(may_look: bool) -> Prompt:
         question = worded(text, options)
-        return prompt("refute", question=question, choices=options, images=seed.images, may_look=may_look, seen=seen)
+        task = prompt("refute", question=question, choices=options, images=seed.images, may_look=may_look, seen=seen)
+        return sparing(task, len(seed.images), "box")  # boxes place the re-read of a solver's facts
 
     for _ in range(ctx.settings.verify.tool_rounds if seed.images else 0):
         reply = await ctx.ask("refuter", brief(True), DerivedOrLooking, views, _TEMPERATURE, str(attempt))

@@ -5,6 +5,7 @@ from verimill.schemas.base import Written
 from verimill.schemas.evidence import Fact
 from verimill.schemas.samples import Question, Solution
 from verimill.schemas.seeds import Seed
+from verimill.tasks.authored.facts import sparing
 from verimill.tasks.context import Context, views_of
 from verimill.tasks.prompts import prompt
 from verimill.tasks.questions import full_text
@@ -27,5 +28,5 @@ async def solve(ctx: Context, seed: Seed, question: Question, branch: int, attem
         images=seed.images,
         guide=PROGRAM_GUIDE,
     )
-    reply = await ctx.ask(role, text, Solved, views_of(seed), temperature, str(attempt))
+    reply = await ctx.ask(role, sparing(text, len(seed.images)), Solved, views_of(seed), temperature, str(attempt))
     return Solution(branch=role, model=ctx.models[role], **dict(reply))
