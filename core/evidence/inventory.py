@@ -1,6 +1,8 @@
 """For a question about everything in a series or row: did the facts skip anything?"""
 
+import operator
 import re
+import statistics
 
 from verimill.evidence import names
 from verimill.evidence.binding import bind, items
@@ -23,6 +25,12 @@ _EVERYTHING = r"all|every|each|overall|whole|entire"
 _ONE_SIDE = rf"{_COMPARISON}|after|before|since|until|from|through|onward|prior|up to|starting"
 _SOME = r"(first|last|past|final|recent) (\d+|two|three|four|five|six|seven|eight|nine|ten)|odd|even|only|among"
 _RANGE = r"from .*(to|through|until)|between"
+_FILTERS = {
+    r"above|over|exceed\w*|(more|greater|higher|larger) than": operator.gt,
+    r"below|under|(less|fewer|lower|smaller) than": operator.lt,
+    "at least|or more": operator.ge,
+    "at most|or fewer|or less": operator.le,
+}
 _COLOURS = r"blue|navy|red|green|orange|yellow|purple|pink|brown|gr[ae]y|black|white|dark|light|upper|lower|bottom"
 _SUMMARY_ROWS = {tokens(name) for name in ("total", "all", "overall", "average", "sum", "grand total", "world")}
 
@@ -99,7 +107,8 @@ def _check_page(question: str, program: str, facts: list[Fact], page: Page) -> C
         r.printed or r.label in shown or not r.label.isdecimal() for r in missing
     )
     one_side = by_label and at_ends and not _is_threshold(words, figure)
-    if unbound or few or other_series or unmarked or one_side or summaries == missing or _says(_SOME, wording):
+    picked = _says(_SOME, wording) or _is_filtered(wording, scope, missing)
+    if unbound or few or other_series or unmarked or one_side or summaries == missing or picked:
         return _not_applicable(UNREADABLE)
     skipped = ", ".join(" / ".join(filter(None, (reading.label, reading.series))) for reading in missing[:5])
     return Check.of("inventory", False, f"the facts skip {skipped}")
@@ -133,6 +142,31 @@ def _between(scope: list[Reading], covered: set[Reading]) -> list[Reading]:
     return scope[held[0] : held[-1]] if held else []
 
 
+def _span(ends: list[Reading], figure: Figure) -> list[Reading]:
+    tracks = {reading.track for reading in ends}
+    return [*_between([reading for reading in figure.readings if reading.track in tracks], set(ends)), *ends[-1:]]
+
+
+def _is_filtered(words: Tokens, scope: list[Reading], missing: list[Reading]) -> bool:
+    """Whether the rows that were skipped are just those on one side of a bound, in a series that was read whole.
+
+    The bound is a number in the question, or that series' mean or median if the question speaks of one.
+    """
+    skipped = {reading.label for reading in missing}
+    for track in {reading.track for reading in scope} - {reading.track for reading in missing}:
+        values = {r.label: float(r.number.value) for r in scope if r.track == track and r.number}
+        if values.keys() != {reading.label for reading in scope} or values.keys() == skipped:
+            continue
+        bounds = [float(word) for word in words if word[0].isdigit()]
+        for name, centre in (("mean|average", statistics.mean), ("median", statistics.median)):
+            bounds += [centre(values.values())] * _says(name, words)
+        for wording, keeps in _FILTERS.items():
+            dropped = ({label for label, value in values.items() if not keeps(value, bound)} for bound in bounds)
+            if _says(wording, words) and skipped in dropped:
+                return True
+    return False
+
+
 def _covered(facts: list[Fact], page: Page, figure: Figure) -> tuple[set[Reading], bool]:
     """The readings that the facts speak of, and whether any fact could not be placed."""
     covered: set[Reading] = set()
@@ -142,6 +176,8 @@ def _covered(facts: list[Fact], page: Page, figure: Figure) -> tuple[set[Reading
         readings = binding.readings if binding.labels or binding.series else figure.readings
         if fact.kind == "list" and figure.kind != "stem-and-leaf":
             values = items(fact.value)
+            if len(binding.labels) == 2 and len(values) > len(readings):  # "2009 to 2018" names only its ends
+                readings = _span(readings, figure)
             if len(values) >= len(readings):
                 covered.update(readings)
             elif not all(names.find(tokens(value), figure.labels + figure.series)[0] for value in values):

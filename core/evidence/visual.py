@@ -84,6 +84,8 @@ def _single(fact: Fact, binding: Binding, page: Page, figure: Figure) -> Finding
         keyed = True
     if binding.doubt or (keyed and binding.series):
         return _finding(fact, None, binding.doubt or "the value is looked up from another column")
+    if binding.rest and any(f"({fact.value})" in reading.text for reading in readings):
+        return _finding(fact, None, "it speaks of a note printed beside the value", readings)
     verdicts = [_judge(fact.value, fact, reading, page, figure) for reading in readings]
     if all(verdict for verdict, _ in verdicts) and (binding.series or len(figure.tracks) == 1):
         return _finding(fact, True, seen=readings)

@@ -41,7 +41,7 @@ async def reread(ctx: Context, seed: Seed, question: Question, solution: Solutio
     facts = [fact for fact in solution.facts if fact.name in unsettled]
     if not facts:
         return
-    code = str(rng_for(seed.images, [fact.label for fact in facts]).randrange(1000, 10000))
+    code = control_code(seed.images, facts)
     items = [_item(fact, several_images=len(seed.images) > 1) for fact in facts]
     reading = await ctx.ask("reader", prompt("reread", items=items), Reading, _other_views(seed, facts, code))
     if code not in reading.code or len(reading.values) != len(facts):
@@ -61,6 +61,10 @@ async def reread(ctx: Context, seed: Seed, question: Question, solution: Solutio
             finding.outcome, finding.detail = "failed", f"a blind re-read saw {finding.observed or 'no such thing'}"
         else:
             finding.outcome, finding.tier, finding.detail = "passed", tier_of(ctx, "reader", solution), "re-read blind"
+
+
+def control_code(images: list[str], facts: list[Fact]) -> str:
+    return str(rng_for(images, [fact.label for fact in facts]).randrange(1000, 10000))
 
 
 def tier_of(ctx: Context, role: str, solution: Solution) -> Tier:

@@ -6,7 +6,7 @@ from verimill.schemas.seeds import Seed
 from verimill.tasks.context import Context, together
 from verimill.tasks.questions import same_answer
 from verimill.tasks.styles import style
-from verimill.tasks.verify.evidence import doubts, examine, image_findings
+from verimill.tasks.verify.evidence import INVENTORY, doubts, examine, image_findings
 from verimill.tasks.verify.gate import record, spec_for
 
 
@@ -35,11 +35,17 @@ async def solve(ctx: Context, seed: Seed, sample: Sample, expected: str | None =
     hypothesis.answer = witness.answer
     hypothesis.witness = next(index for index, each in enumerate(hypothesis.solutions) if each is witness)
     # A misread that was caught in one branch may hide behind a vaguer label in the other.
-    contradicted = [each for each in cluster if any(seen.outcome == "failed" for seen in image_findings(each))]
-    suspects = contradicted if any(doubts(witness)) else []
+    suspects = [each for each in cluster if _casts_doubt(each, witness)] if any(doubts(witness)) else []
     faults = [check for each in (witness, *suspects) for check in each.checks if check.outcome == "failed"]
     program = [check for check in witness.checks if check.name == "program"]
     record(sample, "solve", *program, *[check for check in faults if check.name == "evidence"][:1])
+
+
+def _casts_doubt(other: Solution, witness: Solution) -> bool:
+    """Rows that another branch skipped say nothing against one whose own list was measured to be whole."""
+    failed = {finding.fact for finding in image_findings(other) if finding.outcome == "failed"}
+    whole = {INVENTORY} & {finding.fact for finding in witness.findings if finding.outcome == "passed"}
+    return bool(failed - whole)
 
 
 def _largest_cluster(question: Question, solutions: list[Solution], expected: str | None) -> list[Solution]:

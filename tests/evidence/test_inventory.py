@@ -67,3 +67,43 @@ def test_a_sorted_plot_needs_only_the_stems_that_can_matter():
     assert verdict(page, "What is the largest number of pairs?", last) == "passed"
     assert verdict(page, "How many stores have exactly 34 pairs?", last) == UNREADABLE
     assert verdict(page, "What is the sum of all the values?", last) == "failed"
+
+
+SHOPS = "Shop|Staff|Sales;Ash|4|150;Bay|12|520;Cove|9|310;Dale|3|640;Elm|7|280"
+
+
+@pytest.mark.parametrize(
+    ("condition", "read", "expected"),
+    [
+        ("more than 6", "Bay Cove Elm", UNREADABLE),
+        ("more than 6", "Bay Cove", "failed"),
+        ("more than 6", "Cove Elm", "failed"),
+        ("more than 6", "Ash Dale", "failed"),  # the other side
+        ("at least 7", "Bay Cove Elm", UNREADABLE),
+        ("at least 7", "Bay Cove", "failed"),
+        ("above the mean", "Bay Cove", UNREADABLE),
+        ("fewer than 9", "Ash Dale Elm", UNREADABLE),
+        ("fewer than 9", "Ash Dale", "failed"),
+        ("any number of", "Bay Cove Elm", "failed"),
+    ],
+)
+def test_rows_that_a_condition_rules_out_need_no_further_facts(condition, read, expected):
+    staff = [fact(shop, series="Staff") for shop in ("Ash", "Bay", "Cove", "Dale", "Elm")]
+    sales = [fact(shop, series="Sales") for shop in read.split()]
+    question = f"Keep the shops with {condition} staff. What are their highest sales?"
+    assert verdict(tabled(SHOPS), question, staff + sales) == expected
+    assert verdict(tabled(SHOPS), question, staff[1:] + sales) == "failed"
+
+
+@pytest.mark.parametrize(
+    ("label", "values", "passes"),
+    [
+        ("2015 to 2020", "12.5; 31.2; 18.4; 44.1; 27.9; 36.6", True),
+        ("2015 to 2020", "12.5; 31.2; 18.4; 27.9; 36.6", False),
+        ("2016 to 2020", "31.2; 18.4; 44.1; 27.9; 36.6", False),
+        ("2015 and 2020", "12.5; 36.6", False),
+    ],
+)
+def test_a_list_named_by_its_ends_covers_what_lies_between(label, values, passes):
+    found = verdict(plotted(yearly), "What were the highest sales?", [fact(label, values, kind="list")])
+    assert (found == "passed") == passes

@@ -261,3 +261,10 @@ def years_on_a_pie(axes):
 
 def test_years_beside_a_pie_are_names():
     assert [outcome(plotted(years_on_a_pie), "1991", value) for value in ("45", "30")] == ["passed", "failed"]
+
+
+def test_a_year_in_brackets_is_not_the_value():
+    page = tabled("Country|Share;Chad|73.3% (1995);Peru|55.7% (1998);Laos|35% (1996)")
+    assert outcome(page, "Chad", "73.3") == "passed"
+    assert outcome(page, "bracketed year for Chad", "1995") == UNSURE
+    assert outcome(page, "bracketed year for Chad", "1998") == outcome(page, "Chad", "1995") == "failed"

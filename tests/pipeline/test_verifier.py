@@ -13,7 +13,10 @@ from tests.simulated.server import Server, completion
 from tests.simulated.teacher import Teacher, fact, nonsense, numbers_only
 from tests.simulated.world import write_seeds
 from verimill.answers import CheckerSpec
+from verimill.schemas.evidence import Fact
+from verimill.seeds.images import normalise
 from verimill.tasks.verify.ablation import ablation
+from verimill.tasks.verify.reread import control_code
 
 
 @pytest.fixture
@@ -251,3 +254,32 @@ def test_no_error_of_a_sloppy_teacher_gets_through(tmp_path):
     accepted = rows(tmp_path / "out", "sft")
     assert len(accepted) >= 5
     assert [row["answer"] for row in accepted] == [tables[row["seed_id"]].truth(row["question"]) for row in accepted]
+
+
+@pytest.mark.parametrize(("skipping", "reason"), [({0.6}, None), ({0.2, 0.6}, "evidence_failed")])
+def test_a_row_that_one_branch_skips_does_not_count_against_the_other(tmp_path, skipping, reason):
+    seeds, tables = write_seeds(tmp_path, 1)
+    values = tables["seed-0"].values
+    write_jsonl(seeds, [{"image": "0.png", "question": "What is the highest stock?"}])
+    facts = [fact(name, name, values[name]) for name in sorted(values, key=values.get)]
+    top = facts[-1]
+    top["label"] += " net value"  # the table does not say so, which leaves this fact to a re-read
+
+    def teacher(asked):
+        read = facts[asked.body["temperature"] in skipping :]
+        if asked.shape == "Reading":
+            code = control_code([normalise(tables["seed-0"].png).name], [Fact(**top)])
+            return {"code": code, "values": [top["value"]]}
+        return {
+            "facts": read,
+            "program": f"answer = max({', '.join(each['name'] for each in read)})",
+            "reasoning": "It is the last.",
+            "answer": top["value"],
+            "looks": [],
+            "assertions": [],
+        }
+
+    with Server(teacher) as server:
+        [group] = run_stages("verify", seeds, tmp_path / "out", **server.flags)
+    [sample] = group.works[0].samples
+    assert (sample.accepted, sample.reason) == (reason is None, reason)
