@@ -89,7 +89,13 @@ def runs(flags: Array) -> list[tuple[int, int]]:
 
 def components(mask: Array, min_area: int = 1) -> list[tuple[Rect, int]]:
     """The box and pixel count of each connected component."""
-    stats = cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:]
+    marks = mask.astype(np.uint8)
+    left, top, width, height = cv2.boundingRect(marks)  # most masks are nearly empty
+    if not width:
+        return []
+    corner = left - left % 2, top - top % 2  # OpenCV numbers components by blocks of two pixels
+    stats = cv2.connectedComponentsWithStats(marks[corner[1] : top + height, corner[0] : left + width])[2][1:]
+    stats[:, :2] += corner
     return [(Rect(x, y, x + w, y + h), area) for x, y, w, h, area in stats[stats[:, 4] >= min_area].tolist()]
 
 

@@ -9,7 +9,7 @@ import math
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from statistics import median
 from typing import Any
@@ -28,10 +28,11 @@ DETECTION_PIXELS = 650_000  # small images are enlarged towards this, and large 
 MAX_SIDE = 3000
 MAX_LINES, MAX_OVERLOOKED = 600, 40
 LINE_HEIGHT, STRIDE = 48, 8  # the recogniser's input height, and its pixels per output step
+_SMALL_LINE = 20_000  # bytes
 _loading = threading.Lock()
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Letter:
     text: str
     x: float  # along the line, in the image's pixels
@@ -89,6 +90,12 @@ def _detect(pixels: Array) -> list[Array]:
 
 
 def _recognise(line: Array) -> list[_Letter]:
+    recognise = _letters if line.size > _SMALL_LINE else _remembered
+    return recognise(line.tobytes(), line.shape)
+
+
+def _letters(pixels: bytes, shape: tuple[int, ...]) -> list[_Letter]:
+    line = np.frombuffer(pixels, np.uint8).reshape(shape)
     _, recogniser, alphabet = _models()
     scale = LINE_HEIGHT / line.shape[0]
     width = min(4000, max(16, round(line.shape[1] * scale)))
@@ -101,6 +108,10 @@ def _recognise(line: Array) -> list[_Letter]:
             x = (sum(steps) / len(steps) + 0.5) * STRIDE * line.shape[1] / width
             letters.append(_Letter(alphabet[index], x, float(scores[steps, index].max())))
     return letters
+
+
+# Charts from one source repeat their ticks, years and footers pixel for pixel.
+_remembered = lru_cache(2048)(_letters)
 
 
 def _confidence(letters: list[_Letter]) -> float:
