@@ -3,13 +3,14 @@
 import contextlib
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 from prefect_ray import RayTaskRunner
 
+from verimill.flows.host import Visit
 from verimill.flows.services import SPARE_CPUS
 from verimill.flows.stages import Shared, advance, write_batch
 from verimill.schemas.samples import Group
@@ -17,7 +18,6 @@ from verimill.schemas.status import Progress
 from verimill.store.run import Run
 from verimill.store.status import seed_counts
 from verimill.tasks.batches import Pass, next_batch
-from verimill.tasks.context import Stage
 from verimill.tasks.quota import Quota
 from verimill.tasks.relay import Batch
 from verimill.tasks.write import Written
@@ -29,7 +29,7 @@ _LARGE_BATCH = 2048
 _BATCH_TIME = 5  # seconds of a quick job, beside which its Prefect tasks cost little
 _MOST_CORES = 64
 _AMPLE = 1.5  # calls waiting for each slot, which last until another batch has started
-_POLL = 0.25  # seconds
+_PULSE = 0.25  # seconds
 _SETTLE_LIMIT = 15  # seconds; Prefect's runner kills a cancelled run after 30
 
 
@@ -37,19 +37,10 @@ _SETTLE_LIMIT = 15  # seconds; Prefect's runner kills a cancelled run after 30
 class _Batch:
     number: int
     seeds: int
-    futures: list[Any]  # of its tasks, each of which waits for the one before
-
-    @property
-    def reference(self) -> Any:
-        return self.futures[-1].wrapped_future
-
-    @property
-    def ready(self) -> bool:
-        return _ended(self.futures[-1])
-
-
-def _ended(future: Any) -> bool:
-    return bool(ray.wait([future.wrapped_future], timeout=0, fetch_local=False)[0])
+    priority: int
+    groups: Any  # packed, or the future of its latest task
+    tasks: int = 0  # started so far
+    running: bool = False
 
 
 @dataclass
@@ -69,7 +60,9 @@ class Driver:
     _share: int = 0  # of the pass's seeds, for each core
     _started: float = 0
     _written: int = 0  # seeds, since `_started`
-    _idle: set[int] = field(default_factory=set)  # batches that leave both their core and some slots unused
+    _next_pulse: float = 0
+    _idle: set[Visit] = field(default_factory=set)  # tasks that left both their core and some slots unused
+    _still_idle: set[int] = field(default_factory=set)  # batches whose task did so at two pulses in a row
     _halt: str | None = None
 
     def work_off(self, work: Pass) -> bool:
@@ -82,12 +75,10 @@ class Driver:
         with contextlib.closing(work.groups):
             self._fill(work)
             while self._window:
-                oldest = self._window[0]
-                self._wait(oldest, work)
-                if not self.quota.full:
-                    self._write(oldest, work)
-                self._window.popleft()
-                self._take_pulse()
+                self._move_on(work)
+                self._publish_oldest(work)
+                if time.monotonic() > self._next_pulse or not self._window:
+                    self._take_pulse()
                 self._fill(work)
         if self._halt and not (self.capped or self.quota.full):
             raise Halt(self._halt)
@@ -95,14 +86,11 @@ class Driver:
 
     def settle(self) -> None:
         """With the gateway gone, running tasks end within seconds. That lets each tell the dashboard so."""
-        running = []
-        for batch in self._window:
-            unfinished = [future.wrapped_future for future in batch.futures if not _ended(future)]
-            running += unfinished[:1]
-            for queued in reversed(unfinished[1:]):
-                ray.cancel(queued)
-        if running:
+        if running := list(self._running()):
             ray.wait(running, num_returns=len(running), timeout=_SETTLE_LIMIT, fetch_local=False)
+
+    def _running(self) -> dict[Any, _Batch]:
+        return {batch.groups.wrapped_future: batch for batch in self._window if batch.running}
 
     def _fill(self, work: Pass) -> None:
         while not self._halt and self._has_room():
@@ -110,46 +98,16 @@ class Driver:
             groups = next_batch(work.groups, size) if size > 0 else []
             if not groups:
                 return
-            self._submit(groups, work.stages)
+            self._start_stage(self._open(groups), work)
 
     def _has_room(self) -> bool:
-        working = self._working()
+        running = self._running().values()
         return (
-            sum(batch.number not in self._idle for batch in working) < self._cores
-            and len(working) < 2 * (self._cores + SPARE_CPUS) - 1  # each takes half a CPU, and writing needs a place
+            sum(batch.number not in self._still_idle for batch in running) < self._cores
+            and len(running) < 2 * (self._cores + SPARE_CPUS)  # each takes half a CPU
             # Finished batches queue behind a slow one, up to a bound that keeps memory flat.
             and len(self._window) < 4 * (self._cores + SPARE_CPUS)
         )
-
-    def _submit(self, groups: list[Group], stages: dict[str, Stage]) -> None:
-        self._batches += 1
-        batch = _Batch(self._batches, sum(len(group.works) for group in groups), [])
-        self._window.append(batch)
-        given: Any = Batch(groups=groups).packed()
-        common = {"number": batch.number, "priority": self._groups, "shared": self.shared}
-        for count, name in enumerate(stages, 1):
-            own = {"name": name, "stages": list(stages.values())[:count], "last": count == len(stages), "batch": given}
-            given = self.runner.submit(advance.with_options(name=name), common | own)
-            batch.futures.append(given)
-        self._groups += len(groups)
-
-    def _write(self, batch: _Batch, work: Pass) -> None:
-        common = {"number": batch.number, "version": self.run.manifest.version, "shared": self.shared}
-        own = {"quota": self.quota, "distrust": self.shared.gateway.widespread_fault(), "batch": batch.futures[-1]}
-        batch.futures.append(self.runner.submit(write_batch, common | own))
-        self._wait(batch, work)
-        try:
-            written: Written = batch.futures[-1].result()
-        except Exception as error:
-            cause = next(_failures(batch), error)  # later tasks only say that an earlier one failed
-            raise Halt(f"Batch {batch.number} failed: {str(cause).strip() or repr(cause)}") from cause
-        if written.shards:
-            self.run.publish(written.shards)
-        self.quota = written.quota
-        self._written += batch.seeds
-        self.waiting += written.pending
-        if self.quota.full:  # the calls in flight are paid for, so they are stored for a higher target
-            self.shared.gateway.stop("the target is reached")
 
     def _batch_size(self) -> int:
         settings = self.shared.settings
@@ -164,29 +122,66 @@ class Driver:
         needed = -int((self.quota.rows - self.quota.target) // rows_a_seed)
         return min(size, needed - self.waiting.total() - sum(batch.seeds for batch in self._window))
 
-    def _working(self) -> list[_Batch]:
-        return [batch for batch in self._window if not batch.ready]
+    def _open(self, groups: list[Group]) -> _Batch:
+        self._batches += 1
+        seeds = sum(len(group.works) for group in groups)
+        self._window.append(_Batch(self._batches, seeds, self._groups, Batch(groups=groups).packed()))
+        self._groups += len(groups)
+        return self._window[-1]
 
-    def _wait(self, batch: _Batch, work: Pass) -> None:
-        while not batch.ready:
-            self._take_pulse()
-            self._fill(work)
-            ray.wait([each.reference for each in {*self._working(), batch}], timeout=_POLL, fetch_local=False)
+    def _move_on(self, work: Pass) -> None:
+        """Waits a little for a task to end. The next starts only then, as Ray would start a new worker for it."""
+        running = self._running()
+        for ended in ray.wait(list(running), timeout=_PULSE, fetch_local=False)[0]:
+            batch = running[ended]
+            batch.running = False
+            try:
+                batch.groups.result()
+            except Exception as error:
+                raise Halt(f"Batch {batch.number} failed: {str(error).strip() or repr(error)}") from error
+            if batch.tasks < len(work.stages):
+                self._start_stage(batch, work)
+
+    def _start_stage(self, batch: _Batch, work: Pass) -> None:
+        name, stages = list(work.stages)[batch.tasks], list(work.stages.values())[: batch.tasks + 1]
+        last = len(stages) == len(work.stages)
+        self._submit(
+            advance.with_options(name=name), batch, name=name, stages=stages, last=last, priority=batch.priority
+        )
+
+    def _submit(self, task: Any, batch: _Batch, **parameters: Any) -> None:
+        common = {"number": batch.number, "shared": self.shared, "batch": batch.groups}
+        batch.groups, batch.running = self.runner.submit(task, common | parameters), True
+        batch.tasks += 1
+
+    def _publish_oldest(self, work: Pass) -> None:
+        while self._window and not (oldest := self._window[0]).running:
+            if oldest.tasks > len(work.stages):
+                self._publish(self._window.popleft())
+            elif self.quota.full:
+                self._window.popleft()
+            else:
+                version, distrust = self.run.manifest.version, self.shared.gateway.widespread_fault()
+                self._submit(write_batch, oldest, version=version, quota=self.quota, distrust=distrust)
+
+    def _publish(self, batch: _Batch) -> None:
+        written: Written = batch.groups.result()
+        if written.shards:
+            self.run.publish(written.shards)
+        self.quota = written.quota
+        self.waiting += written.pending
+        self._written += batch.seeds
+        if self.quota.full:  # the calls in flight are paid for, so they are stored for a higher target
+            self.shared.gateway.stop("the target is reached")
 
     def _take_pulse(self) -> None:
         self.run.check_lock()
         (pulse, idle), manifest = self.shared.gateway.pulse(), self.run.manifest
-        self._idle = idle if pulse.backlog < _AMPLE else set()
+        self._next_pulse = time.monotonic() + _PULSE
+        idle = idle if pulse.backlog < _AMPLE else set()
+        self._idle, self._still_idle = idle, {visit.batch for visit in idle & self._idle}
         self._halt, self.capped = pulse.halt, pulse.halt if pulse.capped else None
         activity = "Stopping" if pulse.halt else f"Paused: {pulse.waiting}" if pulse.waiting else "Working"
         if pulse.lost_replicas and activity == "Working":
             activity = f"Working without {', '.join(pulse.lost_replicas)}"
         self.report(Progress(activity, manifest.rows("outcomes"), self._total, manifest.rows("sft"), pulse.usage))
-
-
-def _failures(batch: _Batch) -> Iterator[Exception]:
-    for future in batch.futures:
-        try:
-            future.result()
-        except Exception as error:
-            yield error

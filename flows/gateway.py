@@ -10,7 +10,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from verimill.flows import vllm
 from verimill.flows.cluster import live_nodes
-from verimill.flows.host import Host
+from verimill.flows.host import Host, Visit
 from verimill.flows.link import Link
 from verimill.schemas.settings import Endpoint, Settings
 from verimill.store.run import Run
@@ -28,10 +28,10 @@ class SharedGateway:
     def link(self, batch: int) -> Link:
         return Link(self._actor, batch)
 
-    def pulse(self) -> tuple[Pulse, set[int]]:
-        """With the batches that are idle. For the driver alone: it also gives a restarted gateway its keys again."""
+    def pulse(self) -> tuple[Pulse, set[Visit]]:
+        """With the tasks that are idle. For the driver alone: it also gives a restarted gateway its keys again."""
         keys = {name: os.environ.get(name, "") for name in self._key_names} | {vllm.KEY_NAME: vllm.KEY}
-        pulse: tuple[Pulse, set[int]] = ray.get(self._actor.pulse.remote(keys))
+        pulse: tuple[Pulse, set[Visit]] = ray.get(self._actor.pulse.remote(keys))
         return pulse
 
     def stop(self, cause: str) -> None:

@@ -98,13 +98,13 @@ class Host:
         desk.answers.append((ticket, outcome))
         desk.answered.set()
 
-    async def pulse(self, keys: dict[str, str]) -> tuple[Pulse, set[int]]:
-        """Also says which batches only wait for the teacher."""
+    async def pulse(self, keys: dict[str, str]) -> tuple[Pulse, set[Visit]]:
+        """Also says which tasks only wait for the teacher."""
         # A call goes straight from the driver to this process, on the same machine. Ray would keep a constructor's
         # arguments and a runtime environment in the cluster's store, and logs the latter.
         os.environ.update(keys)
         self._has_keys.set()
-        return self._gateway.pulse(), {visit.batch for visit, desk in self._desks.items() if desk.idle}
+        return self._gateway.pulse(), {visit for visit, desk in self._desks.items() if desk.idle}
 
     async def widespread_fault(self) -> bool:
         return self._gateway.widespread_fault()

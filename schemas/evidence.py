@@ -68,3 +68,8 @@ class View(Model):
     crop: Box | None = None
     scale: float = 1.0
     stamp: str = ""  # printed on a strip added below: a reader that cannot repeat it is not looking
+
+    @property
+    def whole(self) -> bool:
+        """It shows the image as stored."""
+        return not (self.covers or self.crop or self.stamp) and self.scale == 1

@@ -10,7 +10,7 @@ from verimill.schemas.base import digest
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.seeds import Seed, SeedRow
 from verimill.schemas.settings import Settings
-from verimill.seeds.images import InvalidImage, load_image, normalise
+from verimill.seeds.images import InvalidImage, NormalImage, load_image, normalise
 from verimill.seeds.read import read_seeds
 from verimill.store.folder import image_path
 from verimill.store.query import connect, stream
@@ -35,6 +35,8 @@ def ingest(run: Run, source: str, settings: Settings, report: Callable[[int], No
             yield from map(_row, seeds)
             if not reader.count:
                 raise VerimillError(f"{source} holds no seeds.")
+            if reader.count > _CHUNK:
+                run.folder.sync()
             done = stream(db, "from seeds where key in (select seed_key from outcomes) order by position")
             yield from (row for row in done if reader.keys.get(row["key"]) is None)
 
@@ -70,6 +72,7 @@ class _Reader:
         self._folder, self._settings = run.folder, settings
         self._stored = ScratchMap()  # content fingerprint -> its images' names; spares a rerun the decoding
         self.keys = ScratchMap()  # key -> place, of the seeds read now
+        self._names = ScratchMap()  # a file's hash -> its image's name, as many seeds may share one
         self._repeats = ScratchMap()  # content fingerprint -> times read
         self.count = 0
         self._matches = ScratchMap()  # content fingerprint -> what it repeats, or nothing
@@ -115,9 +118,10 @@ class _Reader:
         return seed
 
     def _take_in(self, seed: Seed, raw: list[bytes]) -> None:
-        key = digest(seed.question, seed.choices, seed.answer, [hashlib.sha256(data).hexdigest() for data in raw])
+        hashes = [hashlib.sha256(data).hexdigest() for data in raw]
+        key = digest(seed.question, seed.choices, seed.answer, hashes)
         stored = self._stored.get(key)
-        seed.images = list(map(self._store, raw)) if stored is None else stored.decode().split()
+        seed.images = list(map(self._store, hashes, raw)) if stored is None else stored.decode().split()
         seed.key, seed.group = key, digest(sorted(seed.images) or [seed.question, seed.choices])
         if rng_for("split", seed.group).random() < self._settings.validation_share:
             seed.split = "validation"
@@ -126,11 +130,22 @@ class _Reader:
             if match := self.exclusions.match(seed.question, raw) if earlier is None else earlier.decode():
                 seed.skip, seed.problem = "excluded", match
 
-    def _store(self, raw: bytes) -> str:
+    def _store(self, hashed: str, raw: bytes) -> str:
+        if name := self._names.get(hashed):
+            return name.decode()
         image = normalise(raw)
-        if not self._folder.exists(image_path(image.name)):
-            self._folder.write(image_path(image.name), image.data)
+        if not self._is_stored(image):
+            self._folder.write(image_path(image.name), image.data, sync=self.count < _CHUNK)
+        self._names.update([(hashed, image.name.encode())])
         return image.name
+
+    def _is_stored(self, image: NormalImage) -> bool:
+        """A power cut during an earlier reading may have torn the file."""
+        try:
+            stored = self._folder.read_image(image.name)
+            return stored == image.data or normalise(stored).name == image.name
+        except (FileNotFoundError, InvalidImage):
+            return False
 
     def _numbered(self, seed: Seed) -> Seed:
         """Gives a repeated row a key of its own, so that every row is accounted for."""

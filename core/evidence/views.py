@@ -11,7 +11,7 @@ _SHORTEST_SIDE = 32  # vision processors refuse or stretch less
 
 
 def render(view: View, stored: bytes) -> bytes:
-    if view == View(image=view.image):
+    if view.whole:
         return stored
     image = Image.open(io.BytesIO(stored)).convert("RGB")
     for cover in view.covers:

@@ -72,6 +72,11 @@ class Folder:
             with _as_os_errors():
                 self.fs.pipe_file(self.locate(path), data)
 
+    def sync(self) -> None:
+        """For many files that were written without `sync`. One call for all is many times quicker."""
+        if self.local:
+            os.sync()
+
     def write_new(self, path: str, data: bytes) -> None:
         """Raises FileExistsError for all but one of those who try."""
         with _as_os_errors():

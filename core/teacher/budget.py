@@ -33,6 +33,7 @@ def check_prices(caps: Caps, endpoints: Iterable[Endpoint]) -> None:
 class Budget:
     def __init__(self, caps: Caps, totals: Totals, endpoints: Iterable[Endpoint], *, batch: bool = False) -> None:
         self._caps, self._batch = caps, batch
+        self._capped = caps != Caps()
         self._spent = totals.overall()
         self._spent.add(totals.unanswered)
         self._held = Usage()
@@ -46,7 +47,7 @@ class Budget:
 
     async def reserve(self, call: Call) -> Usage | None:
         """The most that the call can cost, set aside; None without caps. Raises CapReached."""
-        if self._caps == _NO_CAPS:
+        if not self._capped:
             return None
         prompt = round(_prompt_bound(call) * self._excess.get(call.endpoint.model, 1))
         most = Usage(calls=1, prompt_tokens=prompt, completion_tokens=call.endpoint.reply_limit)
@@ -114,9 +115,6 @@ class Budget:
                 next_call = "" if name == "calls" else f", and the next call could take {needed}"
                 return f"{spent} of --max-{name} {cap} are spent{next_call}"
         return None
-
-
-_NO_CAPS = Caps()
 
 
 def _prompt_bound(call: Call) -> int:

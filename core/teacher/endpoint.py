@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import ssl
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -34,58 +35,65 @@ class EndpointBackend:
         self._endpoint = endpoint
         self._key = key_of(endpoint)
         self.refused: dict[str, set[str]] = defaultdict(set)  # by model: fields that the server does not take
-        self._client = openai.AsyncOpenAI(
-            base_url=endpoint.base_url,
-            api_key=self._key or "none",
-            max_retries=0,  # the limiter must see every 429
+        self._http = openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=endpoint.concurrency))
+        # The SDK's `post` works out the same address and headers for each request, which costs more than sending it.
+        sdk = openai.AsyncOpenAI(base_url=endpoint.base_url, api_key=self._key or "none", http_client=self._http)
+        headers = {name: value for name, value in sdk.default_headers.items() if isinstance(value, str)}
+        self._blank = self._http.build_request(
+            "POST",
+            sdk.base_url.join("chat/completions"),
+            headers=sdk.auth_headers | headers,
             timeout=httpx2.Timeout(None, connect=5),  # its own read limit starts again with every byte
-            http_client=openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=endpoint.concurrency)),
         )
+        del self._blank.headers["Content-Length"]
 
     async def complete(self, call: Call) -> Reply:
         refused = self.refused[call.endpoint.model]
         changes = without(refused, call)
         body = orjson.dumps(chat_body(call, changes))
+        blank = self._blank
+        request = httpx2.Request("POST", blank.url, headers=blank.headers, content=body, extensions=blank.extensions)
         try:
-            # The low-level call skips the SDK's per-request type walks, which cost more than all of our own work.
             async with asyncio.timeout(call.endpoint.timeout):
-                raw = await self._client.post("/chat/completions", cast_to=bytes, content=body)
+                response = await self._http.send(request)
         except TimeoutError:
             raise Transient(
                 f"no reply from {self._endpoint.base_url} in {call.endpoint.timeout:g} s", hung=True
             ) from None
-        except openai.APIStatusError as error:
-            message = self._redact(error_message(error.body))
-            field = _unsupported_field(message) if error.status_code in (400, 422) else None
+        except (httpx2.RequestError, aiohttp.ClientError, ssl.SSLError) as error:
+            cause = self._redact(str(error) or type(error).__name__)
+            raise Transient(f"no reply from {self._endpoint.base_url}: {cause}", sent=_connected(error)) from None
+        try:
+            answer = orjson.loads(response.content)
+        except orjson.JSONDecodeError:
+            answer = response.text.strip()
+        if not response.is_success:
+            message = self._redact(error_message(answer))
+            field = _unsupported_field(message) if response.status_code in (400, 422) else None
             if field and field not in changes:
                 refused.add(field)
                 return await self.complete(call)
-            return self._rejection(error, message)
-        except openai.APIConnectionError as error:
-            cause = self._redact(str(error.__cause__ or "") or str(error))
-            raise Transient(f"no reply from {self._endpoint.base_url}: {cause}", sent=_connected(error)) from None
-        with suppress(orjson.JSONDecodeError):
-            if reply := read_completion(orjson.loads(raw), call.endpoint.reply_limit):
-                return reply
-        start = self._redact(raw.decode(errors="replace"))[:200]
-        raise Transient(f"{self._endpoint.base_url} sent no chat completion, but {start!r}")
+            return self._rejection(response, message)
+        if reply := read_completion(answer, call.endpoint.reply_limit):
+            return reply
+        raise Transient(f"{self._endpoint.base_url} sent no chat completion, but {self._redact(response.text)[:200]!r}")
 
-    def _rejection(self, error: openai.APIStatusError, message: str) -> Reply:
-        status = error.status_code
+    def _rejection(self, response: httpx2.Response, message: str) -> Reply:
+        status = response.status_code
         said = f"{self._endpoint.base_url} answered {status}: {message}"
         if status in _ADVICE:
             raise Halt(f"{said} ({_ADVICE[status].format(key=self._endpoint.api_key_env)})") from None
-        if "insufficient_quota" in (error.code, error.type):
+        if '"insufficient_quota"' in response.text:  # as the error's code or its type
             raise Halt(said) from None
         if status in (408, 409, 429) or status >= 500:
-            raise Transient(said, _retry_after(error.response.headers), status) from None
+            raise Transient(said, _retry_after(response.headers), status) from None
         return Reply(text=said, fault="bad_request")
 
     def _redact(self, text: str) -> str:
         return redact(text, self._key)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._http.aclose()
 
 
 def key_of(endpoint: Endpoint) -> str:
@@ -98,7 +106,7 @@ def redact(text: str, key: str) -> str:
 
 
 def _connected(error: BaseException) -> bool:
-    # The SDK gives a refused connection and a dropped one the same type.
+    # The transport gives a refused connection and a dropped one the same type.
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return False
     return error.__cause__ is None or _connected(error.__cause__)

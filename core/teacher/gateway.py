@@ -186,7 +186,7 @@ class Gateway:
             return
 
     async def _render(self, view: View) -> bytes:
-        if self._folder.local and view == View(image=view.image):
+        if self._folder.local and view.whole:
             return self._image(view.image)
         return await asyncio.to_thread(lambda: render(view, self._image(view.image)))
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from PIL import Image
@@ -94,3 +95,14 @@ def test_a_rerun_decodes_no_image_until_the_benchmark_changes(tmp_path, monkeypa
 
 def skips(out):
     return [row["skip"] for row in rows(out, "seeds")]
+
+
+def test_an_image_that_a_power_cut_tore_before_the_seeds_were_published_is_stored_again(tmp_path):
+    seeds, tables = write_seeds(tmp_path / "seeds", 3)
+    read(seeds, tmp_path / "first")
+    shutil.copytree(tmp_path / "first/images", tmp_path / "out/images")
+    empty, cut, _ = files = sorted((tmp_path / "out/images").glob("*/*"))
+    empty.write_bytes(b"")
+    cut.write_bytes(cut.read_bytes()[:200])
+    read(seeds, tmp_path / "out")
+    assert {file.read_bytes() for file in files} == {table.png for table in tables.values()}

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,6 +13,7 @@ from verimill.schemas.tables import SCHEMAS
 from verimill.store.folder import Folder
 from verimill.store.journal import Journal, read_totals
 from verimill.store.run import Run
+from verimill.store.scratch import ScratchMap
 from verimill.store.shards import write_shard
 
 
@@ -87,3 +89,14 @@ def test_every_table_has_a_versioned_schema():
 def test_the_interval_is_wilsons():
     interval = Proportion.of(81, 263)  # Newcombe (1998), table I
     assert (round(interval.low, 4), round(interval.high, 4)) == (0.2553, 0.3662)
+
+
+def test_threads_can_share_a_scratch_map():
+    def put_and_get(number):
+        shared.update([(str(number), b"%d" % number)])
+        return int(shared.get(str(number)))
+
+    with ThreadPoolExecutor(8) as pool:
+        for _ in range(20):
+            shared = ScratchMap()
+            assert list(pool.map(put_and_get, range(200))) == list(range(200))
