@@ -6,6 +6,7 @@ A Ray call costs more than the HTTP request that it would carry, so requests com
 import asyncio
 import contextlib
 import gc
+import importlib
 import logging
 import os
 import uuid
@@ -58,6 +59,8 @@ class Host:
         self._closed = False
         self._life = uuid.uuid4().hex
         self._desks: dict[Visit, _Desk] = defaultdict(_Desk)
+        if not (settings.batch or all(endpoint.embedded for endpoint in endpoints.values())):
+            importlib.import_module("verimill.teacher.endpoint")  # now, while the workers are starting too
         gc.freeze()  # a full collection over the libraries' objects would stall every slot
 
     async def send(self, visit: Visit, requests: list[tuple[int, Request[Any]]]) -> str:
