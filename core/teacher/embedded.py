@@ -31,7 +31,11 @@ class EmbeddedBackend:
     async def close(self) -> None:
         self._closed.set()
         self._worker.shutdown(wait=False, cancel_futures=True)
-        self._decoder = None
+        if self._decoder:
+            from verimill.teacher.weights import free_memory
+
+            self._decoder = None
+            free_memory()
 
     def _complete(self, call: Call) -> Reply:
         decoder = self._decoder = self._decoder or self._load()

@@ -1,6 +1,7 @@
 """Loads a model onto the best device at hand."""
 
 import contextlib
+import gc
 import json
 import math
 from pathlib import Path
@@ -38,6 +39,12 @@ def load(name: str, revision: str | None) -> tuple[Any, Any]:
     reader = transformers.AutoProcessor if sees else transformers.AutoTokenizer
     processor = _fetch(reader, source if saved else base, revision)
     return model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), processor
+
+
+def free_memory() -> None:
+    """Call once a model is dropped. Cycles would keep it on the GPU while the next one loads."""
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def native_bf16() -> bool:

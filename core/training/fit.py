@@ -1,7 +1,6 @@
 """One worker's part in a training: all of it, when there is one worker."""
 
 import dataclasses
-import gc
 import json
 import math
 from pathlib import Path
@@ -17,7 +16,7 @@ from trl.trainer.sft_config import SFTConfig
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.training import TrainSettings
 from verimill.store.folder import Folder
-from verimill.teacher.weights import native_bf16
+from verimill.teacher.weights import free_memory, native_bf16
 from verimill.training import grpo, sft
 from verimill.training.checkpoints import CHECKPOINTS
 from verimill.training.curve import CURVE
@@ -31,15 +30,15 @@ _PLOTTED = ("loss", "reward", "reward_std", "frac_reward_zero_std", "completions
 
 def fit(settings: TrainSettings, out: Path, resume: str | None) -> None:
     """Trains on the rows in `out`, and saves the student there."""
-    trainer = build_trainer(settings, out)
     try:
+        trainer = build_trainer(settings, out)
         trainer.train(resume_from_checkpoint=resume)
     except torch.OutOfMemoryError as error:
-        raise VerimillError(f"Out of memory. Lower --micro-batch, use LoRA or shrink the images: {error}") from None
+        fix = "Lower --micro-batch, shrink the images, or use LoRA or a smaller model"
+        raise VerimillError(f"Out of memory. {fix}: {error}") from None
     trainer.save_model(str(out))
     del trainer  # in the loop, the same process loads the student again
-    gc.collect()
-    torch.cuda.empty_cache()
+    free_memory()
 
 
 def build_trainer(settings: TrainSettings, out: Path) -> Any:

@@ -1,10 +1,12 @@
 """The embedded backend on tiny random models, and one seed through the real one."""
 
 import asyncio
+import gc
 import io
 import json
 import shutil
 import threading
+import weakref
 from typing import Literal
 
 import pytest
@@ -18,7 +20,7 @@ import transformers
 import verimill
 from tests.composed.oracle import wrong_rows
 from tests.runs import rows
-from tests.training.tiny import save_tiny
+from tests.training.tiny import save_qwen, save_tiny
 from verimill.schemas.base import Written
 from verimill.schemas.calls import Prose, Request
 from verimill.schemas.settings import Endpoint
@@ -65,9 +67,12 @@ def tiny(tmp_path_factory):
     return save_tiny(tmp_path_factory.mktemp("tiny"))
 
 
-@pytest.mark.parametrize("vision", [True, False])
-def test_prose_is_what_transformers_itself_generates(tmp_path, vision):
-    model, processor = load(save_tiny(tmp_path, vision=vision), None)
+@pytest.mark.parametrize("family", ["idefics3", "qwen", "llama"])
+def test_prose_is_what_transformers_itself_generates(tmp_path, family):
+    if family == "qwen":
+        pytest.importorskip("torchvision")
+    vision = family != "llama"
+    model, processor = load(save_qwen(tmp_path) if family == "qwen" else save_tiny(tmp_path, vision=vision), None)
     for weights in model.float().parameters():  # as initialised, it would say the same to everything
         torch.nn.init.normal_(weights, std=0.5)
     decoder, texts = Decoder(model, processor), set()
@@ -75,7 +80,7 @@ def test_prose_is_what_transformers_itself_generates(tmp_path, vision):
         parts = [{"type": "image", "image": Image.open(io.BytesIO(png(colour)))}, {"type": "text", "text": text}]
         chat = [{"role": "user", "content": parts if vision else text}]
         options = {"add_generation_prompt": True, "tokenize": True, "return_dict": True, "return_tensors": "pt"}
-        inputs = processor.apply_chat_template(chat, **options)
+        inputs = processor.apply_chat_template(chat, **options).to(model.device)
         length = inputs["input_ids"].shape[1]
         wanted = model.generate(**inputs, max_new_tokens=12, do_sample=False)[0, length:]
         reply = decoder.reply(call(text=text, images=[colour] * vision), threading.Event())
@@ -109,8 +114,8 @@ def test_limits_end_in_a_typed_fault(tiny):
 
 def test_a_number_without_end_is_cut_short(tiny):
     model, processor = load(tiny, None)
-    favourite = processor.tokenizer.convert_tokens_to_ids("1")
-    model.lm_head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, torch.tensor(favourite), 99))
+    favourite = torch.tensor(processor.tokenizer.convert_tokens_to_ids("1"), device=model.device)
+    model.lm_head.register_forward_hook(lambda _, __, logits: logits.index_fill(-1, favourite, 99))
     reply = Decoder(model, processor).reply(call(Number, max_tokens=2000), threading.Event())
     assert reply.fault == "truncated" and reply.usage.completion_tokens < 50
 
@@ -154,3 +159,20 @@ def test_one_seed_through_the_real_model(services, tmp_path, monkeypatch):
     monkeypatch.setattr("httpx2.Client.send", lambda _, request, **__: asked.append(request.url))
     load(DEFAULT_MODEL, None)
     assert not asked
+
+
+def test_a_closed_backend_holds_no_model(tiny, monkeypatch):
+    models = []
+
+    def watched(*names):
+        model, processor = load(*names)
+        models.append(weakref.ref(model))
+        return model, processor
+
+    monkeypatch.setattr("verimill.teacher.weights.load", watched)
+    gc.disable()  # no collection need come before the next model is loaded
+    try:
+        replies(tiny, call(max_tokens=1))
+        assert [model() is None for model in models] == [True]
+    finally:
+        gc.enable()

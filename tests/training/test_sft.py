@@ -40,7 +40,7 @@ def test_the_joint_loss_and_its_update_match_an_independent_computation(tiny, tm
 
     rows = [reversed_row(1), row(2, reasoning="Long. " * 30), reversed_row(3, images=[], backward_images=None)]
     rows = [{"backward_question": None} | each for each in rows]
-    plain_descent = {"bf16": False, "optim": "sgd", "max_grad_norm": 0}
+    plain_descent = {"bf16": False, "optim": "sgd", "max_grad_norm": 0, "activation_checkpointing": micro_batch > 1}
     options = {"lora_rank": 0, "steps": 1, "learning_rate": 1.0, "micro_batch": micro_batch, "trl": plain_descent}
     done = train("sft", make_run(tmp_path / "run", rows), model=tiny, out=tmp_path / "out", **options)
 
@@ -144,3 +144,12 @@ def test_ruined_weights_are_never_saved(tiny, tmp_path, lora_rank):
     with pytest.raises(VerimillError, match="not finite"):
         train("sft", run, out=out, model=tiny, steps=8, batch=1, lora_rank=lora_rank, learning_rate=1e30)
     assert not list(out.rglob("*.safetensors"))
+
+
+def test_a_model_that_does_not_fit_on_its_device_says_what_to_change(tiny, awkward, tmp_path, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(JointTrainer, "_move_model_to_device", full)
+    with pytest.raises(VerimillError, match=r"Out of memory.*smaller model"):
+        train("sft", awkward, model=tiny, out=tmp_path)
