@@ -1,91 +1,116 @@
-"""How quickly help, status, the viewer and the report answer on a large run.
+"""Grows a small run into one of any size, by copying its rows, images and journal under new names."""
 
-    python -m benchmarks.large_run [FOLDER] [--samples 250000] [--shards 1000]
-
-The run is synthetic: no model made it. Each of its tables has `--shards` files. A FOLDER that holds one is reused.
-"""
-
-import argparse
+import json
 import random
-import re
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-import urllib.request
-from collections.abc import Callable
-from functools import partial
+import shutil
+from itertools import islice
 from pathlib import Path
 
-import psutil
+import pyarrow.parquet as pq
 
-from tests.report.synthetic import write_run
+from tests.simulated.server import completion
+from verimill.schemas.base import digest
+from verimill.store.folder import image_path
+from verimill.store.history import Draft, restore
+from verimill.store.journal import journal_files, read_totals
+from verimill.store.run import Run
+from verimill.store.shards import Row, write_shard
 
-VERIMILL = [sys.executable, "-c", "from verimill.cli.main import main; main()"]
-REPEATS = 3
+PROSE = "@prose"  # in a reply, it becomes other words in each copy, so that the files compress as real ones do
 
-
-def command(*arguments: str) -> None:
-    subprocess.run([*VERIMILL, *arguments], check=True, capture_output=True)
-
-
-def fetch(url: str) -> str:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
-        return str(response.read().decode())
-
-
-def show(name: str, job: Callable[[], object], cpu: Callable[[], float]) -> None:
-    walls, cpus = [], []
-    for _ in range(REPEATS):
-        started, used = time.perf_counter(), cpu()
-        job()
-        walls.append(time.perf_counter() - started)
-        cpus.append(cpu() - used)
-    print(f"{name:<34}{statistics.median(walls):6.2f} s  (best {min(walls):.2f}; CPU {statistics.median(cpus):.2f})")
+_SHARD_SAMPLES = 250
+_IMAGE_BYTES = 27_000  # a real chart's; a smaller image is padded with noise
+_NAMES = ("id", "key", "seed_id", "seed_key", "group_id")
+_TABLES = ("sft", "rl", "traces", "outcomes")
+_WORDS = " ".join(random.Random(0).choices([digest(n)[: 2 + n % 7] for n in range(400)], k=500_000))
 
 
-def children_cpu() -> float:
-    times = psutil.Process().cpu_times()
-    return float(times.children_user + times.children_system)
+def grow(small: Path, out: Path, samples: int) -> None:
+    """The first copy is the small run's own, so its replies still answer a backfill."""
+    source = Run.open(small)
+    tables = {
+        table: [row for shard in source.manifest.of(table) for row in pq.read_table(small / shard.path).to_pylist()]
+        for table in (*_TABLES, "seeds")
+    }
+    images = {name: source.folder.read_image(name) for seed in tables["seeds"] for name in seed["images"]}
+    lines = [line for path in journal_files(source.folder) for line in source.folder.read(path).decode().splitlines()]
+    each, copies = len(tables["traces"]), iter(range(-(-samples // len(tables["traces"]))))
+    if (small / "ocr").exists():
+        shutil.copytree(small / "ocr", out / "ocr")
+    with Run.hold(out, new_job=source.manifest.job) as run:
+        run.install(source.manifest.model_copy(update={"shards": []}))
+        written, seeds, number = [], list[Row](), 0
+        while some := [_Copy(copy, images) for copy in islice(copies, max(1, _SHARD_SAMPLES // each))]:
+            number += 1
+            for table in _TABLES:
+                written += write_shard(run.folder, table, (c.row(row) for c in some for row in tables[table]), number)
+            seeds += [copy.row(seed) for copy in some for seed in tables["seeds"]]
+            for name, data in (image for copy in some for image in copy.images.values()):
+                run.folder.write(image_path(name), data, sync=False)
+            entries = "".join(copy.entry(line) for copy in some for line in lines)
+            run.folder.write(f"journal/{number:010}-{number:010}.jsonl", entries.encode(), sync=False)
+        numbered = (seed | {"position": position} for position, seed in enumerate(seeds))
+        run.publish(written + write_shard(run.folder, "seeds", numbered, 0))
+        totals = read_totals(run.folder).model_copy(update={"through": number})
+        run.folder.write("usage.json", totals.model_dump_json().encode())
+        _keep_a_version(run, {seed["group_id"] for seed in seeds[:: max(1, len(seeds) // 20)][1:]})
 
 
-def with_viewer(out: str, then: Callable[[str, str, psutil.Process], None] | None = None) -> None:
-    with subprocess.Popen([*VERIMILL, "view", out, "--port", "0"], stdout=subprocess.PIPE, text=True) as viewer:
-        try:
-            assert viewer.stdout
-            url = viewer.stdout.readline().split()[1]
-            first_page = fetch(url)
-            if then:
-                then(url, first_page, psutil.Process(viewer.pid))
-        finally:
-            viewer.kill()
+def _keep_a_version(run: Run, groups: set[str]) -> None:
+    """Leaves a history, as after a backfill of a few groups, for `restore` to swap with."""
+    draft = Draft(run)
+    for table in _TABLES:
+        draft.remove(table, "group_id", groups)
+    restore(run, draft.commit())
 
 
-def browse(url: str, first_page: str, viewer: psutil.Process) -> None:
-    sample = random.Random(0).choice(re.findall(r'href="/(sample/\w+)', first_page))
-    pages = {"filter": "?verdict=rl&route=chart&page=100", "search": "?q=walnut+cedar", "sample": sample}
-    for name, path in (pages | {"audit": "audit"}).items():
-        show(f"viewer: {name}", partial(fetch, url + path), lambda: sum(viewer.cpu_times()[:2]))
-    print(f"viewer: memory {viewer.memory_info().rss / 1e6:,.0f} MB")
+class _Copy:
+    def __init__(self, number: int, images: dict[str, bytes]) -> None:
+        self._number, self._rng = number, random.Random(number)
+        self.images = {
+            name: (self._name(name) + name[-4:], data + self._rng.randbytes(max(16, _IMAGE_BYTES - len(data))))
+            if number
+            else (name, data)
+            for name, data in images.items()
+        }
+
+    def row(self, row: Row) -> Row:
+        if not self._number:
+            return row
+        copy = row | {name: self._name(row[name]) for name in _NAMES if name in row}
+        for column in ("images", "image_names"):
+            if row.get(column) and isinstance(row[column][0], str):
+                copy[column] = [self.images[name][0] for name in row[column]]
+            elif row.get(column):
+                copy[column] = [dict(zip(("path", "bytes"), self.images[i["path"]], strict=True)) for i in row[column]]
+        for column in ("trace", "reasoning"):
+            if row.get(column):
+                copy[column] = self._worded(row[column].replace(row["id"], copy["id"]))
+        return copy
+
+    def entry(self, line: str) -> str:
+        if self._number:
+            entry = json.loads(line)
+            line = self._worded(json.dumps(entry | {name: self._name(entry[name]) for name in ("key", "group")}))
+        return line + "\n"
+
+    def _name(self, name: str) -> str:
+        return digest(name, self._number)[: max(16, len(name))]
+
+    def _worded(self, text: str) -> str:
+        first, *others = text.split(PROSE)
+        starts = (self._rng.randrange(len(_WORDS) - 500) for _ in others)
+        return first + "".join(_WORDS[at : at + 500] + part for at, part in zip(starts, others, strict=True))
 
 
-def measure(out: Path, samples: int, shards: int) -> None:
-    if not (out / "manifest.json").exists():
-        write_run(out, samples, shards)
-    show("--help", partial(command, "--help"), children_cpu)
-    show("status", partial(command, "status", str(out)), children_cpu)
-    show("view, from start to first page", partial(with_viewer, str(out)), children_cpu)
-    with_viewer(str(out), browse)
-    show("report", partial(command, "report", str(out)), children_cpu)
-    print(f"report.html: {(out / 'report.html').stat().st_size / 1e3:,.0f} kB")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path)
-    parser.add_argument("--samples", type=int, default=250_000)
-    parser.add_argument("--shards", type=int, default=1000)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        measure(options.folder or Path(temporary), options.samples, options.shards)
+def write_results(out: Path, results: Path, calls: int) -> None:
+    """Makes the run wait for so many batch requests, and writes their results."""
+    rng, ledger = random.Random(0), out / "batch/ledger/solver1-0.jsonl"
+    ledger.parent.mkdir(parents=True, exist_ok=True)
+    endpoint = {"model": "simulated", "base_url": "http://127.0.0.1:9/v1"}
+    with ledger.open("w") as asked, results.open("w") as answered:
+        for key in (digest("batch", number) for number in range(calls)):
+            request = {"key": key, "role": "solver1", "model": "simulated", "reply": None, "endpoint": endpoint}
+            body = completion(_WORDS[(at := rng.randrange(len(_WORDS) - 1000)) : at + 1000])
+            print(json.dumps(request), file=asked)
+            print(json.dumps({"custom_id": key, "response": {"status_code": 200, "body": body}}), file=answered)
