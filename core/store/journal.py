@@ -20,7 +20,8 @@ from verimill.store.scratch import ScratchMap
 
 _DIRECTORY = "journal"
 _TOTALS = "usage.json"
-_MERGE_AT = 256
+_MERGE_AT = 256  # segments
+_MERGE_BYTES = 8 << 20
 
 
 class _Segment(NamedTuple):
@@ -43,7 +44,10 @@ class Totals(Model):
         if entry.risk:
             self.unanswered.add(entry.risk)
         if entry.reply:
-            self.usage.setdefault(entry.model, {}).setdefault(entry.role, Usage()).add(entry.reply.usage)
+            roles = self.usage.setdefault(entry.model, {})
+            if entry.role not in roles:
+                roles[entry.role] = Usage()
+            roles[entry.role].add(entry.reply.usage)
 
     def overall(self) -> Usage:
         total = Usage()
@@ -60,6 +64,7 @@ class Journal:
         self._withdrawn = ScratchMap()
         self.totals = Totals()
         self._loose: list[tuple[_Segment, bytes]] = []
+        self._loose_bytes = 0
         self._queue: list[tuple[tuple[Entry, ...], asyncio.Future[None]]] = []
         self._writer: asyncio.Task[None] | None = None
         self._merger: asyncio.Future[None] | None = None
@@ -111,21 +116,25 @@ class Journal:
             for _, stored in waiting:
                 stored.set_result(None)
             self._loose.append((segment, data))
-            if len(self._loose) >= _MERGE_AT and (self._merger is None or self._merger.done()):
-                loose, self._loose = self._loose, []
+            self._loose_bytes += len(data)
+            due = len(self._loose) >= _MERGE_AT or self._loose_bytes >= _MERGE_BYTES
+            if due and (self._merger is None or self._merger.done()):
+                loose, self._loose, self._loose_bytes = self._loose, [], 0
                 self._merger = asyncio.ensure_future(
                     asyncio.to_thread(self._merge, loose, self.totals.model_dump_json())
                 )
 
     def _absorb(self, segment: _Segment, entries: Iterable[tuple[Entry, bytes]]) -> None:
         self.totals.through = segment.last
+        lines: dict[str, bytes | None] = {}
         for entry, line in entries:
             self.totals.add(entry)
             if not entry.key:
                 continue
             if entry.reply is None:
-                self._withdrawn.update([(entry.key, self._replies.get(entry.key))])
-            self._replies.update([(entry.key, line if entry.reply else None)])
+                self._withdrawn.update([(entry.key, lines.get(entry.key) or self._replies.get(entry.key))])
+            lines[entry.key] = line if entry.reply else None
+        self._replies.update(lines.items())
 
     def _merge(self, loose: list[tuple[_Segment, bytes]], totals: str) -> None:
         with suppress(OSError):  # the small segments stay, and lose nothing
