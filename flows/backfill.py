@@ -31,8 +31,7 @@ def backfill(
         chosen, again = _prepare(run, stage, config, options)
         settings, before = again.settings, run.manifest
         collect_batches(run, progress)
-        if settings.submit or settings.endpoints() != again.before:  # else it may need no call at all
-            check_endpoints(run, settings, progress)
+        _check_new_endpoints(run, again, progress)
         clear_requests(run.folder)
         progress(Progress("Setting the chosen rows aside"))
         rewind = Rewind(run, chosen, again)
@@ -60,6 +59,16 @@ def restore(out: Location, version: int | None = None) -> Restored:
         done = run.manifest.rows("outcomes")
         version, replaced = history.restore(run, version)
         return Restored(version=version, replaced=replaced, seeds_undone=max(0, done - run.manifest.rows("outcomes")))
+
+
+def _check_new_endpoints(run: Run, again: Redo, progress: Report) -> None:
+    """The earlier ones may get no call at all, and their servers may be gone."""
+    settings = again.settings
+    new = {role: each for role, each in settings.endpoints().items() if settings.submit or each != again.before[role]}
+    if new:
+        roles = {role: each.model_dump() for role, each in new.items()}
+        only_new = settings.model_copy(update={"teacher": next(iter(new.values())), "roles": roles})
+        check_endpoints(run, only_new, progress)
 
 
 def _prepare(run: Run, stage: str | None, config: Config, options: dict[str, Any]) -> tuple[Chosen, Redo]:

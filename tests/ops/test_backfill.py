@@ -192,3 +192,9 @@ def test_what_cannot_be_done_is_refused(built, options, message):
 def test_there_is_nothing_to_restore_before_a_backfill(built):
     with pytest.raises(VerimillError, match="no earlier result"):
         verimill.restore(built[0])
+
+
+def test_a_new_model_needs_no_answer_from_the_old_ones_server(out, server, calm):
+    with Server(Models(calm)) as moved:
+        result = verimill.backfill(out, model="other", base_url=moved.url, where="seed_id = 'seed-0'")
+    assert result.replaced is not None and "Ready" in moved.shapes() and server.asked == []
