@@ -57,7 +57,12 @@ class CheckerSpec:
         return replace(spec, options=tuple(spec.options))
 
     def matches(self, response: str) -> bool:
-        return judge_response(response, _judge(self))
+        return _matches(self, response)
+
+
+@lru_cache(maxsize=64)  # trainers ask for a response's reward, and then for its accuracy
+def _matches(spec: CheckerSpec, response: str) -> bool:
+    return judge_response(response, _judge(spec))
 
 
 @lru_cache(maxsize=4096)
