@@ -27,6 +27,7 @@ Ways = dict[str, Sequence[object]]  # a command line for each
 _VERIMILL = [sys.executable, "-c", "from verimill.cli.main import main; main()"]
 _CLIENT = [sys.executable, "-m", "benchmarks.clients"]
 _TAUGHT = ("run", "verify", "reverse", "backfill")
+_SAMPLED = 0.6  # seconds; a shorter command is over before its memory has been sampled
 _FOLDERS = ("images", "ocr", "journal", "traces", "sft", "rl")
 
 
@@ -144,8 +145,8 @@ def main() -> None:
             ):
                 continue
             cost = cost_of(JOBS[name](Inputs(folder, SIZES[size], server, options.like))[way])
-            figures = f"{cost.seconds:8.2f}{cost.cpu_seconds:8.2f}{cost.peak_mib:7.0f}"
-            print(f"{name:<20}{size:<9}{way:<9}{figures}", flush=True)
+            memory = f"{cost.peak_mib:.0f}" if cost.seconds >= _SAMPLED else "-"
+            print(f"{name:<20}{size:<9}{way:<9}{cost.seconds:8.2f}{cost.cpu_seconds:8.2f}{memory:>7}", flush=True)
 
 
 if __name__ == "__main__":
