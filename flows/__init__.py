@@ -18,4 +18,4 @@ for _name, _value in {
 
 def collect_seldom() -> None:
     """For our own processes. At Python's threshold, a quarter of importing Prefect goes on collecting garbage."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(50_000, 1, 1)

@@ -28,7 +28,6 @@ _SMALL_BATCH = 16  # seeds whose OCR repays the start of a worker
 _LARGE_BATCH = 2048
 _BATCH_TIME = 5  # seconds of a quick job, beside which its Prefect tasks cost little
 _MOST_CORES = 64
-_AMPLE = 1.5  # calls waiting for each slot, which last until another batch has started
 _PULSE = 0.25  # seconds
 _SETTLE_LIMIT = 15  # seconds; Prefect's runner kills a cancelled run after 30
 
@@ -178,7 +177,6 @@ class Driver:
         self.run.check_lock()
         (pulse, idle), manifest = self.shared.gateway.pulse(), self.run.manifest
         self._next_pulse = time.monotonic() + _PULSE
-        idle = idle if pulse.backlog < _AMPLE else set()
         self._idle, self._still_idle = idle, {visit.batch for visit in idle & self._idle}
         self._halt, self.capped = pulse.halt, pulse.halt if pulse.capped else None
         activity = "Stopping" if pulse.halt else f"Paused: {pulse.waiting}" if pulse.waiting else "Working"

@@ -26,6 +26,7 @@ Outcome = BaseModel | BadReply | Pending
 
 _LONGEST_WAIT = 0.25  # seconds for a first answer
 _LINGER = 0.05  # seconds for more, while the endpoint has other work
+_AMPLE = 1.5  # calls waiting for each slot, which last until another batch has started
 _AT_A_TIME = 16  # requests taken in before the replies that have come get a turn
 
 
@@ -57,6 +58,7 @@ class Host:
         self._gateway = Gateway(Folder(out), endpoints, batch=settings.batch, done=done, caps=settings.caps)
         self._has_keys = asyncio.Event()
         self._closed = False
+        self._sending = 0  # lists that are still being taken in
         self._life = uuid.uuid4().hex
         self._desks: dict[Visit, _Desk] = defaultdict(_Desk)
         if not (settings.batch or all(endpoint.embedded for endpoint in endpoints.values())):
@@ -66,12 +68,14 @@ class Host:
     async def send(self, visit: Visit, requests: list[tuple[int, Request[Any]]]) -> str:
         await self._has_keys.wait()
         desk = self._desks[visit]
+        self._sending += 1
         for count, (ticket, request) in enumerate(requests, 1):
             asking = asyncio.create_task(self._ask(desk, ticket, request))
             desk.asking.add(asking)
             asking.add_done_callback(desk.asking.discard)
             if count % _AT_A_TIME == 0:
                 await asyncio.sleep(0)
+        self._sending -= 1
         return self._life
 
     async def receive(self, visit: Visit, idle: bool) -> Delivery:
@@ -79,7 +83,7 @@ class Host:
         desk.idle = idle
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(desk.answered.wait(), _LONGEST_WAIT)
-            if self._gateway.backlog >= 1:
+            if self._well_supplied:
                 await asyncio.sleep(_LINGER)
         answers, desk.answers = desk.answers, []
         desk.answered.clear()
@@ -102,12 +106,17 @@ class Host:
         desk.answered.set()
 
     async def pulse(self, keys: dict[str, str]) -> tuple[Pulse, set[Visit]]:
-        """Also says which tasks only wait for the teacher."""
+        """Also names the tasks that only wait for replies, if slots will soon be free."""
         # A call goes straight from the driver to this process, on the same machine. Ray would keep a constructor's
         # arguments and a runtime environment in the cluster's store, and logs the latter.
         os.environ.update(keys)
         self._has_keys.set()
-        return self._gateway.pulse(), {visit for visit, desk in self._desks.items() if desk.idle}
+        idle = {visit for visit, desk in self._desks.items() if desk.idle and not self._well_supplied}
+        return self._gateway.pulse(), idle
+
+    @property
+    def _well_supplied(self) -> bool:
+        return bool(self._sending) or self._gateway.backlog >= _AMPLE
 
     async def widespread_fault(self) -> bool:
         return self._gateway.widespread_fault()

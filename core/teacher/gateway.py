@@ -30,7 +30,6 @@ class Pulse:
     halt: str | None  # why the run must stop
     capped: bool = False  # the halt is a spending cap, and no fault
     lost_replicas: tuple[str, ...] = ()
-    backlog: float = 0
 
 
 class Gateway:
@@ -82,7 +81,7 @@ class Gateway:
         lines = self._lines.values()
         waiting = next(filter(None, (line.trouble for line in lines)), None)
         lost = tuple(url for line in lines for url in line.lost_replicas)
-        return Pulse(self._journal.totals.overall(), waiting, self._halt, self._capped, lost, self.backlog)
+        return Pulse(self._journal.totals.overall(), waiting, self._halt, self._capped, lost)
 
     @property
     def backlog(self) -> float:
