@@ -26,7 +26,7 @@ Outcome = BaseModel | BadReply | Pending
 
 _LONGEST_WAIT = 0.25  # seconds for a first answer
 _LINGER = 0.05  # seconds for more, while the endpoint has other work
-_AMPLE = 1.5  # calls waiting for each slot, which last until another batch has started
+_AMPLE = 3  # calls waiting for each slot, which last until another batch has started
 _AT_A_TIME = 16  # requests taken in before the replies that have come get a turn
 
 
@@ -83,7 +83,7 @@ class Host:
         desk.idle = idle
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(desk.answered.wait(), _LONGEST_WAIT)
-            if self._well_supplied:
+            if self._has_backlog(1):
                 await asyncio.sleep(_LINGER)
         answers, desk.answers = desk.answers, []
         desk.answered.clear()
@@ -111,12 +111,11 @@ class Host:
         # arguments and a runtime environment in the cluster's store, and logs the latter.
         os.environ.update(keys)
         self._has_keys.set()
-        idle = {visit for visit, desk in self._desks.items() if desk.idle and not self._well_supplied}
+        idle = {visit for visit, desk in self._desks.items() if desk.idle and not self._has_backlog(_AMPLE)}
         return self._gateway.pulse(), idle
 
-    @property
-    def _well_supplied(self) -> bool:
-        return bool(self._sending) or self._gateway.backlog >= _AMPLE
+    def _has_backlog(self, calls_a_slot: float) -> bool:
+        return bool(self._sending) or self._gateway.backlog >= calls_a_slot
 
     async def widespread_fault(self) -> bool:
         return self._gateway.widespread_fault()
