@@ -17,5 +17,5 @@ for _name, _value in {
 
 
 def collect_seldom() -> None:
-    """For our own processes. At Python's threshold, a quarter of importing Prefect goes on collecting garbage."""
+    """At Python's threshold, a quarter of importing Prefect goes on collecting garbage."""
     gc.set_threshold(50_000, 1, 1)

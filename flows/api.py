@@ -1,10 +1,14 @@
 """The jobs as functions. Everything that can be refused is refused before Prefect or Ray is even imported."""
 
+import gc
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from verimill.config import Config, load_settings
+from verimill.flows import collect_seldom
+from verimill.flows.servers import head_start
 from verimill.flows.steps import Report as Report
 from verimill.flows.steps import check_endpoints, check_spending, collect_batches, result_of, work_off
 from verimill.schemas.settings import EMBEDDED, Settings
@@ -64,12 +68,15 @@ def import_results(out: Location, *files: Location) -> batch.Imported:
 def execute(job: str, seeds: Location, out: Location, settings: Settings, progress: Report = quiet) -> Result:
     pinned = checked_settings(job, settings)
     check_spending(settings)
-    with Run.hold(out, new_job=job) as held:
+    with Run.hold(out, new_job=job) as held, ExitStack() as stack:
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        collect_seldom()
         held.pin(job, pinned, settings.stored())
         collect_batches(held, progress)
         # A new run checks its endpoint first, as reading many seeds takes a while. An old one may need no call.
         new = not held.manifest.rows("outcomes")
         if new:
+            stack.enter_context(head_start())
             check_endpoints(held, settings, progress)
         ingest(held, os.fspath(seeds), settings, lambda count: progress(Progress("Reading seeds", count)))
         batch.clear_requests(held.folder)

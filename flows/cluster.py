@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from verimill.flows.services import prefect_is_private
+from verimill.flows.servers import prefect_is_private
 from verimill.schemas.errors import VerimillError
 from verimill.store.folder import Folder
 

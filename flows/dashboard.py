@@ -16,7 +16,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 
-from verimill.flows.services import prefect_is_private
+from verimill.flows.servers import prefect_is_private
 from verimill.schemas.status import Progress, Status
 from verimill.store.query import connect, stream
 from verimill.store.run import Run

@@ -43,7 +43,7 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    from verimill.flows.services import prefect_is_private
+    from verimill.flows.servers import prefect_is_private
 
     if private := prefect_is_private():
         _prepare_database()

@@ -9,7 +9,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from verimill.flows.services import prefect_server, services
+from verimill.flows.servers import start_server, using
+from verimill.flows.services import services
 from verimill.schemas.errors import VerimillError
 
 
@@ -74,7 +75,7 @@ def _own_server(home: Path, port: int, say: Callable[[str], None]) -> Iterator[N
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "10",
     }
-    with prefect_server(home, port, password, env) as wait:
+    with start_server(home, port, password, env) as server, using(server) as wait:
         wait()
         say(f"The dashboard is at {os.environ['PREFECT_API_URL'].removesuffix('/api')}. Its password is in {source}.")
         yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from verimill.flows.services import services
 from verimill.schemas.errors import VerimillError
 from verimill.schemas.settings import Settings
 from verimill.schemas.status import Left, Progress, Result
@@ -43,8 +44,6 @@ def collect_batches(run: Run, progress: Report) -> batch.Imported:
 
 def work_off(name: str, run: Run, settings: Settings, passes: Callable[[], Iterable[Pass]], progress: Report) -> Left:
     """With `submit`, goes round until no request is left."""
-    from verimill.flows.services import services
-
     progress(Progress("Starting Prefect and Ray"))
     while True:
         with services(settings.ray_address):

@@ -83,7 +83,9 @@ def test_a_killed_worker_and_a_killed_gateway(calm, tmp_path, monkeypatch):
     assert killed == ["ray::solve", "ray::Host"] and paid_twice(server) <= 2
     calm.assert_same_rows(tmp_path)
     rays_files = Path(ray._private.worker._global_node.get_session_dir_path()).parent
-    files = [file for folder in (tmp_path, rays_files) for file in folder.rglob("*") if file.is_file()]
+    [server] = [each for each in psutil.Process().children() if "verimill.flows.local_server" in each.cmdline()]
+    prefects_files = Path(server.environ()["PREFECT_HOME"]).parent
+    files = [file for folder in (tmp_path, rays_files, prefects_files) for file in folder.rglob("*") if file.is_file()]
     assert any(file.name == "raylet.out" for file in files) and any(file.name == "prefect.db" for file in files)
     assert not [file for file in files if KEY.encode() in file.read_bytes()]
 
