@@ -55,6 +55,7 @@ def shared_gateway(run: Run, settings: Settings, endpoints: dict[str, Endpoint])
             max_restarts=10,  # it comes back from the journal
             max_task_retries=10,
             enable_task_events=False,
+            runtime_env={"env_vars": {"RAY_worker_niceness": "0"}},  # while it waits for a core, slots stay empty
         )
         .remote(run.folder.uri, settings, endpoints, run.manifest.rows("outcomes"))
     )

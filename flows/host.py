@@ -26,7 +26,8 @@ Outcome = BaseModel | BadReply | Pending
 
 _LONGEST_WAIT = 0.25  # seconds for a first answer
 _LINGER = 0.05  # seconds for more, while the endpoint has other work
-_AMPLE = 3  # calls waiting for each slot, which last until another batch has started
+# Calls waiting for each slot: enough to last until another task has started, or another worker.
+_SHORT, _AMPLE = 1.25, 3
 _AT_A_TIME = 16  # requests taken in before the replies that have come get a turn
 
 
@@ -40,6 +41,7 @@ class Visit(NamedTuple):
 class Delivery(NamedTuple):
     life: str  # changes when the actor is restarted, and has forgotten what it was asked
     answers: list[tuple[int, Outcome]]  # by ticket
+    running_dry: bool  # few calls are left waiting for slots
     closed: bool
 
 
@@ -83,11 +85,11 @@ class Host:
         desk.idle = idle
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(desk.answered.wait(), _LONGEST_WAIT)
-            if self._has_backlog(1):
+            if self._has_backlog(_SHORT):
                 await asyncio.sleep(_LINGER)
         answers, desk.answers = desk.answers, []
         desk.answered.clear()
-        return Delivery(self._life, answers, self._closed)
+        return Delivery(self._life, answers, not self._has_backlog(_SHORT), self._closed)
 
     async def leave(self, visit: Visit) -> None:
         """The calls themselves go on, for whoever asks again."""

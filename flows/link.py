@@ -25,6 +25,7 @@ class Link:
         self._unsent: list[int] = []
         self._to_send = asyncio.Event()
         self._life: str | None = None
+        self.running_dry = False
 
     async def ask(self, request: Request[R]) -> R:
         ticket, answer = next(self._tickets), asyncio.get_running_loop().create_future()
@@ -75,6 +76,7 @@ class Link:
                 if ticket in self._asked and not (answer := self._asked[ticket][1]).done():
                     answer.set_result(outcome)
             self._note(delivery.life)
+            self.running_dry = delivery.running_dry
             await asyncio.sleep(_COLLECT)
 
     def _note(self, life: str) -> None:

@@ -23,7 +23,7 @@ _RAY_SETTINGS = {
     # A worker takes seconds to import Prefect: start none on spec, and keep those that ran.
     "prestart_worker_first_driver": False,
     "kill_idle_workers_interval_ms": 0,
-    "worker_niceness": 0,  # at Ray's 15, any other busy program would idle the endpoint
+    "worker_niceness": 5,  # they yield to the gateway; at Ray's 15, any other busy program would starve them
     "enable_metrics_collection": False,
     "task_events_report_interval_ms": 0,
 }

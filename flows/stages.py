@@ -54,11 +54,15 @@ def advance(
     """`stages` are those up to the one that is named."""
     link = shared.gateway.link(number)
     ctx = Context.of(shared.settings, link, Folder(shared.out), priority)
-    leg = Leg(ctx, stages, batch, may_hand_on=not (last or shared.settings.batch))
+    leg = Leg(ctx, stages, batch)
+
+    def may_hand_on() -> float:
+        """As a share of the batch. Its work in this stage is done again, so more only for the endpoint's sake."""
+        return 0 if last or shared.settings.batch else 0.6 if link.running_dry else 0.2
 
     async def while_wanted() -> bytes:
         async with link.open(lambda: leg.idle) as carrier:
-            work = asyncio.create_task(leg.run())
+            work = asyncio.create_task(leg.run(may_hand_on))
             await asyncio.wait([work, carrier], return_when=asyncio.FIRST_COMPLETED)
             if work.done():
                 return work.result()

@@ -6,6 +6,7 @@ through both, finding the replies in the journal.
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from verimill.schemas.base import Model
@@ -14,8 +15,7 @@ from verimill.schemas.samples import Group
 from verimill.tasks.context import Context, Stage
 from verimill.tasks.jobs import run_group
 
-_STRAGGLERS = 0.25  # of a batch, at most
-_PATIENCE = 0.1  # seconds
+_PATIENCE = 0.05  # seconds
 
 
 class Batch(Model):
@@ -30,8 +30,8 @@ class Batch(Model):
 class Leg:
     """One batch in one stage, which is the last of `stages`."""
 
-    def __init__(self, ctx: Context, stages: list[Stage], given: bytes, *, may_hand_on: bool) -> None:
-        self._ctx, self._stages, self._given, self._may_hand_on = ctx, stages, given, may_hand_on
+    def __init__(self, ctx: Context, stages: list[Stage], given: bytes) -> None:
+        self._ctx, self._stages, self._given = ctx, stages, given
         self._batch = Batch.model_validate_json(given)
         self._open = set(range(len(self._batch.groups)))
         self._asking: Counter[str] = Counter()  # requests, by group
@@ -50,13 +50,14 @@ class Leg:
             if not self._asking[request.group]:
                 del self._asking[request.group]
 
-    async def run(self) -> bytes:
+    async def run(self, may_hand_on: Callable[[], float]) -> bytes:
+        """Ends early once the open groups only wait, and are no more than that share of the batch."""
         groups = self._batch.groups
         work = asyncio.create_task(self._advance_all())
         only_stragglers = False
         while not (await asyncio.wait([work], timeout=_PATIENCE))[0]:
-            were, only_stragglers = only_stragglers, self.idle and len(self._open) <= _STRAGGLERS * len(groups)
-            if were and only_stragglers and self._may_hand_on:
+            were, only_stragglers = only_stragglers, self.idle and len(self._open) <= may_hand_on() * len(groups)
+            if were and only_stragglers:
                 work.cancel()
                 await asyncio.wait([work])
         if self._open:
