@@ -102,8 +102,9 @@ class Driver:
     def _has_room(self) -> bool:
         running = self._running().values()
         free = self._cores if self._next_pulse else self._cores - 1  # until its first pulse, the gateway is starting
+        busy = sum(batch.number not in self._still_idle for batch in running)
         return (
-            sum(batch.number not in self._still_idle for batch in running) < free
+            (len(running) < free or busy < free - 1)  # a worker that is starting must leave the gateway a core
             and len(running) < 2 * (self._cores + SPARE_CPUS)  # each takes half a CPU
             # Finished batches queue behind a slow one, up to a bound that keeps memory flat.
             and len(self._window) < 4 * (self._cores + SPARE_CPUS)

@@ -48,6 +48,7 @@ class Link:
             yield carrier
         finally:
             carrier.cancel()
+            await asyncio.wait([carrier])
             self._actor.leave.remote(self._visit)
 
     async def _carry(self, idle: Callable[[], bool]) -> None:

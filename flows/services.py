@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from verimill.flows.servers import environment, prefect_for_job
+from verimill.schemas.errors import VerimillError
 
 SPARE_CPUS = 2  # of those that Ray counts, for the batches that only wait
 _CPUS = min(32, max(2, os.cpu_count() or 1)) + SPARE_CPUS
@@ -68,7 +69,7 @@ def _ray(scratch: Path, address: str | None) -> Iterator[None]:
     others = set(ours.children(recursive=True))
     with environment(RAY_AUTH_TOKEN=os.environ.get("RAY_AUTH_TOKEN", _RAY_TOKEN)):
         try:
-            with environment(HOME=str(scratch)), _own_sigterm():
+            with environment(HOME=str(scratch)), _own_sigterm(), _explained():
                 ray.init(
                     address="local",
                     num_cpus=_CPUS,
@@ -92,6 +93,16 @@ def _ray(scratch: Path, address: str | None) -> Iterator[None]:
             if node:
                 node.kill_all_processes(check_alive=False, allow_graceful=False)
             _reap(started)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Ray raises plain ones
+        raise VerimillError(
+            f"Ray did not start, as can happen on a very busy machine. Rerun. Ray said: {error}"
+        ) from None
 
 
 @contextlib.contextmanager
