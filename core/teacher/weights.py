@@ -32,7 +32,8 @@ def load(name: str, revision: str | None) -> tuple[Any, Any]:
         base, revision = settings["base_model_name_or_path"], settings.get("revision")
     sees = type(_fetch(transformers.AutoConfig, base, revision)) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
     kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
-    model = _fetch(kind, base, revision, dtype=torch.bfloat16 if native_bf16() else torch.float32)
+    dtype = torch.bfloat16 if native_bf16() else torch.float32
+    model = _fetch(kind, base, revision, dtype=dtype, use_kernels=False)  # they would be code fetched from the hub
     if adapter.is_file():
         model.load_adapter(source)
     saved = any(folder.glob("*processor_config.json" if sees else "tokenizer_config.json"))

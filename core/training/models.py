@@ -49,7 +49,9 @@ def load_model(model: str, *, vision: bool, lora_rank: int, bf16: bool) -> Any:
     kind: Any = transformers.AutoModelForImageTextToText if vision else transformers.AutoModelForCausalLM
     with _loading(model):
         # Weights that learn stay in float32, as bfloat16 would round small updates away.
-        loaded = kind.from_pretrained(base or model, dtype=torch.bfloat16 if bf16 and lora_rank else torch.float32)
+        dtype = torch.bfloat16 if bf16 and lora_rank else torch.float32
+        # On a GPU, transformers would fetch kernels from the hub and run them, and fail where it cannot.
+        loaded = kind.from_pretrained(base or model, dtype=dtype, use_kernels=False)
         if base:
             adapted = peft.PeftModel.from_pretrained(loaded, model, is_trainable=True)
             if lora_rank:
