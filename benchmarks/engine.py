@@ -48,7 +48,7 @@ def _seeds(scratch: Path, count: int) -> Path:
 def cpu(engine: Engine, options: argparse.Namespace) -> Iterator[tuple[str, float]]:
     """What a request adds is the difference between two sizes, which leaves start-up out."""
     before = None
-    for seeds in options.seeds or (200, 1000, 5000):
+    for seeds in options.seeds or (200, 1000, 3000):
         cost = engine.run(seeds, endpoint := Endpoint(median=0))
         if before:
             added = (cost.cpu_seconds - before[1]) * 1000 / CALLS / (seeds - before[0])
@@ -61,7 +61,7 @@ def cpu(engine: Engine, options: argparse.Namespace) -> Iterator[tuple[str, floa
 
 
 def slots(engine: Engine, options: argparse.Namespace) -> Iterator[tuple[str, float]]:
-    for seeds, count in zip(options.seeds or (2000, 10_000), options.slots, strict=True):
+    for seeds, count in zip(options.seeds or (2000, 20_000), options.slots, strict=True):
         engine.run(seeds, endpoint := Endpoint(median=0.5, slots=count))
         yield f"% busy of {count} slots, {seeds:,} seeds", 100 * endpoint.slot_use()
 

@@ -27,7 +27,7 @@ Outcome = BaseModel | BadReply | Pending
 _LONGEST_WAIT = 0.25  # seconds for a first answer
 _LINGER = 0.05  # seconds for more, while the endpoint has other work
 # Calls waiting for each slot: enough to last until another task has started, or another worker.
-_SHORT, _AMPLE = 1.25, 3
+_SHORT, _AMPLE = 1.25, 4
 _AT_A_TIME = 16  # requests taken in before the replies that have come get a turn
 
 
@@ -65,7 +65,9 @@ class Host:
         self._desks: dict[Visit, _Desk] = defaultdict(_Desk)
         if not (settings.batch or all(endpoint.embedded for endpoint in endpoints.values())):
             importlib.import_module("verimill.teacher.endpoint")  # now, while the workers are starting too
-        gc.freeze()  # a full collection over the libraries' objects would stall every slot
+        # A collection stalls every slot: keep the frequent ones small, and the libraries' objects out of all.
+        gc.freeze()
+        gc.set_threshold(2000, 5, 50)
 
     async def send(self, visit: Visit, requests: list[tuple[int, Request[Any]]]) -> str:
         await self._has_keys.wait()
