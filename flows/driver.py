@@ -26,7 +26,7 @@ from verimill.teacher.base import Halt
 _SEEDS_A_SLOT = 4  # in each batch, unless the job is small or quick
 _SMALL_BATCH = 16  # seeds whose OCR repays the start of a worker
 _LARGE_BATCH = 2048
-_BATCH_TIME = 5  # seconds of a quick job, beside which its Prefect tasks cost little
+_BATCH_TIME = 10  # seconds of a quick job, beside which its Prefect tasks cost little
 _MOST_CORES = 64
 _PULSE = 0.25  # seconds
 _SETTLE_LIMIT = 15  # seconds; Prefect's runner kills a cancelled run after 30
