@@ -21,7 +21,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: submitter
-          image: &image registry.example.com/verimill:0.1.0
+          image: &image registry.example.com/verimill:0.2.0
           env: &env [{name: RAY_AUTH_MODE, value: token}]
           envFrom: [{secretRef: {name: verimill-cluster}}]
   rayClusterSpec:
