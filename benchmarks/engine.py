@@ -27,12 +27,12 @@ class Engine:
     program: list[object]
     scratch: Path
 
-    def run(self, seeds: int, endpoint: Endpoint, *, weigh: bool = False) -> Cost:
+    def run(self, seeds: int, endpoint: Endpoint, *, weigh: bool = False, watch: bool = True) -> Cost:
         folder = _seeds(self.scratch, seeds)
         given = set(folder.iterdir())
         tuned = ["throttled"] if endpoint.refused else []
         with endpoint.serving():
-            cost = cost_of([*self.program, folder, endpoint.url, endpoint.slots, *tuned], weigh=weigh)
+            cost = cost_of([*self.program, folder, endpoint.url, endpoint.slots, *tuned], weigh=weigh, watch=watch)
         if len(endpoint.finished) != seeds:
             sys.exit(f"{self.name} finished {len(endpoint.finished)} of {seeds} seeds.")
         for made in set(folder.iterdir()) - given:
@@ -62,7 +62,7 @@ def cpu(engine: Engine, options: argparse.Namespace) -> Iterator[tuple[str, floa
 
 def slots(engine: Engine, options: argparse.Namespace) -> Iterator[tuple[str, float]]:
     for seeds, count in zip(options.seeds or (2000, 20_000), options.slots, strict=True):
-        engine.run(seeds, endpoint := Endpoint(median=0.5, slots=count))
+        engine.run(seeds, endpoint := Endpoint(median=0.5, slots=count), watch=False)
         yield f"% busy of {count} slots, {seeds:,} seeds", 100 * endpoint.slot_use()
 
 

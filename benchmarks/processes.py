@@ -32,10 +32,11 @@ class Cost:
         return sum(self.peak.values())
 
 
-def cost_of(command: Sequence[object], *, weigh: bool = True, **options: Any) -> Cost:
+def cost_of(command: Sequence[object], *, weigh: bool = True, watch: bool = True, **options: Any) -> Cost:
     """Runs it, and exits with its output if it fails. The tree is sampled, as `getrusage` misses Ray's workers.
 
-    Without `weigh`, memory is not read, which itself takes a good part of a core.
+    Without `weigh`, memory is not read, which itself takes a good part of a core. Without `watch`, only time
+    is measured, and an endpoint in this process is never held up.
     """
     cpu: dict[psutil.Process, float] = {}
     names: dict[psutil.Process, str] = {}
@@ -44,6 +45,8 @@ def cost_of(command: Sequence[object], *, weigh: bool = True, **options: Any) ->
         started = time.monotonic()
         child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, **options)
         tree = {root := psutil.Process(child.pid)}
+        if not watch:
+            child.wait()
         for tick in itertools.count():
             searching, memory = tick % _TICKS_A_SEARCH == 0, {}
             with contextlib.suppress(psutil.Error):

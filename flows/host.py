@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import gc
 import importlib
+import itertools
 import logging
 import os
 import uuid
@@ -29,6 +30,8 @@ _LINGER = 0.05  # seconds for more, while the endpoint has other work
 # Calls waiting for each slot: enough to last until another task has started, or another worker.
 _SHORT, _AMPLE = 1.25, 4
 _AT_A_TIME = 16  # requests taken in before the replies that have come get a turn
+_BREATH = 0.005  # seconds of that turn, while the endpoint has other work
+_PULSES_A_SWEEP = 400  # between full garbage collections
 
 
 class Visit(NamedTuple):
@@ -61,13 +64,14 @@ class Host:
         self._has_keys = asyncio.Event()
         self._closed = False
         self._sending = 0  # lists that are still being taken in
+        self._pulses = itertools.count(1)
         self._life = uuid.uuid4().hex
         self._desks: dict[Visit, _Desk] = defaultdict(_Desk)
         if not (settings.batch or all(endpoint.embedded for endpoint in endpoints.values())):
             importlib.import_module("verimill.teacher.endpoint")  # now, while the workers are starting too
         # A collection stalls every slot: keep the frequent ones small, and the libraries' objects out of all.
         gc.freeze()
-        gc.set_threshold(2000, 5, 50)
+        gc.set_threshold(2000, 5, _PULSES_A_SWEEP)
 
     async def send(self, visit: Visit, requests: list[tuple[int, Request[Any]]]) -> str:
         await self._has_keys.wait()
@@ -78,7 +82,7 @@ class Host:
             desk.asking.add(asking)
             asking.add_done_callback(desk.asking.discard)
             if count % _AT_A_TIME == 0:
-                await asyncio.sleep(0)
+                await asyncio.sleep(_BREATH if self._gateway.backlog >= _SHORT else 0)
         self._sending -= 1
         return self._life
 
@@ -115,6 +119,8 @@ class Host:
         # arguments and a runtime environment in the cluster's store, and logs the latter.
         os.environ.update(keys)
         self._has_keys.set()
+        # Python would wait for objects to grow in number, and then have all the calls in hand to go through.
+        gc.collect(1 if next(self._pulses) % _PULSES_A_SWEEP else 2)
         idle = {visit for visit, desk in self._desks.items() if desk.idle and not self._has_backlog(_AMPLE)}
         return self._gateway.pulse(), idle
 

@@ -13,6 +13,7 @@ from verimill.flows.host import Delivery, Visit
 from verimill.schemas.calls import R, Request
 
 _COLLECT = 0.002  # seconds for the requests that follow from the same delivery
+_LONGEST_LIST = 256  # requests; the gateway fills no slot while it unpacks one
 
 
 class Link:
@@ -64,9 +65,10 @@ class Link:
         while await self._to_send.wait():
             await asyncio.sleep(_COLLECT)
             self._to_send.clear()
-            tickets, self._unsent = self._unsent, []
-            requests = [(ticket, self._asked[ticket][0]) for ticket in tickets if ticket in self._asked]
-            self._note(await self._actor.send.remote(self._visit, requests))
+            while self._unsent:
+                tickets, self._unsent = self._unsent[:_LONGEST_LIST], self._unsent[_LONGEST_LIST:]
+                requests = [(ticket, self._asked[ticket][0]) for ticket in tickets if ticket in self._asked]
+                self._note(await self._actor.send.remote(self._visit, requests))
 
     async def _receive(self, idle: Callable[[], bool]) -> None:
         while True:

@@ -20,11 +20,13 @@ SPARE_CPUS = 2  # of those that Ray counts, for the batches that only wait
 _CPUS = min(32, max(2, os.cpu_count() or 1)) + SPARE_CPUS
 
 _RAY_TOKEN = secrets.token_hex(32)  # one for the process, as Ray reads it only once
+# Workers yield to the gateway; at Ray's 15, any other busy program would starve them. Among the settings below, this
+# would hold for the gateway too.
+_NICENESS = "5"
 _RAY_SETTINGS = {
     # A worker takes seconds to import Prefect: start none on spec, and keep those that ran.
     "prestart_worker_first_driver": False,
     "kill_idle_workers_interval_ms": 0,
-    "worker_niceness": 5,  # they yield to the gateway; at Ray's 15, any other busy program would starve them
     "enable_metrics_collection": False,
     "task_events_report_interval_ms": 0,
 }
@@ -76,7 +78,7 @@ def _ray(scratch: Path, address: str | None) -> Iterator[None]:
                     include_dashboard=False,
                     object_store_memory=256 << 20,  # tasks pass references, not images
                     runtime_env={
-                        "env_vars": {"HOME": home},
+                        "env_vars": {"HOME": home, "RAY_worker_niceness": _NICENESS},
                         "worker_process_setup_hook": "verimill.flows.collect_seldom",
                     },
                     log_to_driver=False,

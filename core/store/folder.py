@@ -1,10 +1,13 @@
 """Whole files in a local folder or under an object-store prefix. A file appears complete or not at all."""
 
+# Each reply and image comes through here, and making a Path costs as much as the system call.
+# ruff: noqa: PTH103, PTH105, PTH108, PTH112, PTH123
+import io
 import os
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -53,7 +56,8 @@ class Folder:
 
     def read(self, path: str) -> bytes:
         if self.local:
-            return Path(self.locate(path)).read_bytes()
+            with open(self.locate(path), "rb", 0) as file:
+                return file.read()
         with _as_os_errors():
             data: bytes = self.fs.cat_file(self.locate(path))
         return data
@@ -104,26 +108,27 @@ class Folder:
             with _as_os_errors():
                 file.close()
             return
-        staged, final = Path(self.root, STAGING, uuid.uuid4().hex), Path(self.root, path)
-        for directory in (staged.parent, final.parent):
-            if not directory.is_dir():
-                directory.mkdir(parents=True, exist_ok=True)
+        staged, final = self.locate(f"{STAGING}/{uuid.uuid4().hex}"), self.locate(path)
+        for directory in map(os.path.dirname, (staged, final)):
+            if not os.path.isdir(directory):
+                os.makedirs(directory, exist_ok=True)
         try:
-            with staged.open("wb") as file:
+            with open(staged, "wb", io.DEFAULT_BUFFER_SIZE) as file:
                 yield file
                 if sync:
                     file.flush()
                     os.fsync(file.fileno())
-            staged.replace(final)
+            os.replace(staged, final)
         except BaseException:
-            staged.unlink(missing_ok=True)
+            Path(staged).unlink(missing_ok=True)
             raise
 
     def delete(self, paths: list[str]) -> None:
         with _as_os_errors():
             if self.local:
                 for path in paths:
-                    Path(self.root, path).unlink(missing_ok=True)
+                    with suppress(FileNotFoundError):
+                        os.unlink(self.locate(path))
             elif paths:
                 self.fs.rm(list(map(self.locate, paths)))
 

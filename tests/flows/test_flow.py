@@ -4,6 +4,7 @@ import json
 import random
 from pathlib import Path
 
+import psutil
 import pytest
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.sorting import FlowRunSort
@@ -114,3 +115,18 @@ def test_batch_mode_gives_the_rows_of_a_live_run_from_messy_results(tmp_path):
     assert rows(out, "sft") == rows(tmp_path / "live", "sft") != []
     with pytest.raises(VerimillError, match="Nothing to import"):
         verimill.import_results(tmp_path / "live", file)
+
+
+def test_workers_yield_their_core_to_the_gateway(tmp_path):
+    seeds, tables = write_seeds(tmp_path, 1)
+    honest, niceness = Teacher(tables), {}
+
+    def watching(asked):
+        for process in psutil.process_iter(["name", "nice"]):
+            if process.info["name"].startswith("ray::") and psutil.Process() in process.parents():
+                niceness[process.info["name"][5:9]] = process.info["nice"]
+        return honest(asked)
+
+    with Server(watching) as server:
+        verimill.verify(seeds, tmp_path / "out", **server.flags)
+    assert psutil.Process().nice() == niceness["Host"] < niceness["solv"]
