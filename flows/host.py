@@ -31,7 +31,7 @@ _LINGER = 0.05  # seconds for more, while the endpoint has other work
 _SHORT, _AMPLE = 1.25, 4
 _AT_A_TIME = 16  # requests taken in before the replies that have come get a turn
 _BREATH = 0.005  # seconds of that turn, while the endpoint has other work
-_PULSES_A_SWEEP = 400  # between full garbage collections
+_PULSES_A_SWEEP = 400  # between garbage collections
 
 
 class Visit(NamedTuple):
@@ -69,9 +69,9 @@ class Host:
         self._desks: dict[Visit, _Desk] = defaultdict(_Desk)
         if not (settings.batch or all(endpoint.embedded for endpoint in endpoints.values())):
             importlib.import_module("verimill.teacher.endpoint")  # now, while the workers are starting too
-        # A collection stalls every slot: keep the frequent ones small, and the libraries' objects out of all.
+        # A collection stalls every slot, and only a failed call leaves garbage. A model's tensors cannot wait so long.
         gc.freeze()
-        gc.set_threshold(2000, 5, _PULSES_A_SWEEP)
+        gc.set_threshold(2000 if any(endpoint.embedded for endpoint in endpoints.values()) else 500_000, 10, 10)
 
     async def send(self, visit: Visit, requests: list[tuple[int, Request[Any]]]) -> str:
         await self._has_keys.wait()
@@ -119,8 +119,8 @@ class Host:
         # arguments and a runtime environment in the cluster's store, and logs the latter.
         os.environ.update(keys)
         self._has_keys.set()
-        # Python would wait for objects to grow in number, and then have all the calls in hand to go through.
-        gc.collect(1 if next(self._pulses) % _PULSES_A_SWEEP else 2)
+        if next(self._pulses) % _PULSES_A_SWEEP == 0:
+            gc.collect()
         idle = {visit for visit, desk in self._desks.items() if desk.idle and not self._has_backlog(_AMPLE)}
         return self._gateway.pulse(), idle
 

@@ -13,7 +13,6 @@ from verimill.flows.host import Delivery, Visit
 from verimill.schemas.calls import R, Request
 
 _COLLECT = 0.002  # seconds for the requests that follow from the same delivery
-_LONGEST_LIST = 256  # requests; the gateway fills no slot while it unpacks one
 
 
 class Link:
@@ -50,7 +49,7 @@ class Link:
         finally:
             carrier.cancel()
             await asyncio.wait([carrier])
-            self._actor.leave.remote(self._visit)
+            self._actor.leave.options(max_task_retries=0).remote(self._visit)  # Ray would print each retry
 
     async def _carry(self, idle: Callable[[], bool]) -> None:
         ways = [asyncio.create_task(self._send()), asyncio.create_task(self._receive(idle))]
@@ -65,10 +64,9 @@ class Link:
         while await self._to_send.wait():
             await asyncio.sleep(_COLLECT)
             self._to_send.clear()
-            while self._unsent:
-                tickets, self._unsent = self._unsent[:_LONGEST_LIST], self._unsent[_LONGEST_LIST:]
-                requests = [(ticket, self._asked[ticket][0]) for ticket in tickets if ticket in self._asked]
-                self._note(await self._actor.send.remote(self._visit, requests))
+            tickets, self._unsent = self._unsent, []
+            requests = [(ticket, self._asked[ticket][0]) for ticket in tickets if ticket in self._asked]
+            self._note(await self._actor.send.remote(self._visit, requests))
 
     async def _receive(self, idle: Callable[[], bool]) -> None:
         while True:
