@@ -175,6 +175,7 @@ def _fit(image: Image.Image) -> Image.Image:
 
 
 def _encode(image: Image.Image, kind: str, **settings: int) -> bytes:
+    image = image.copy()  # an image that was opened from a file may still need its own `info`
     image.info = {}
     buffer = io.BytesIO()
     image.save(buffer, kind, **settings)
