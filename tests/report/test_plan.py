@@ -94,8 +94,8 @@ def test_rounds_a_target_and_rate_limits_are_allowed_for(world):
     one = verimill.plan(seeds, out, pilot=2, config=CONFIG, **server.flags)
     slow = verimill.plan(seeds, out, pilot=2, config=CONFIG, requests_per_minute=30, **server.flags)
     assert slow.seconds.expected == pytest.approx(2 * one.calls.expected)
-    few = verimill.plan(seeds, out, pilot=2, config=CONFIG, target=5, **server.flags)
-    assert few.target_reached and few.tokens.expected == pytest.approx(one.tokens.expected * 5 / one.rl.expected)
+    few = verimill.plan(seeds, out, pilot=2, config=CONFIG, target=2, **server.flags)  # even one row points past it
+    assert few.target_reached and few.tokens.expected == pytest.approx(one.tokens.expected * 2 / one.rl.expected)
     assert (
         verimill.plan(seeds, out, pilot=2, config=CONFIG, rounds=2, **server.flags).calls.expected > one.calls.expected
     )
